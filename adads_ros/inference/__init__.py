@@ -1,0 +1,1 @@
+"""Arrays in, depth and uncertainty out: devices, precision and back ends."""
