@@ -1,0 +1,1 @@
+"""The `adads` command: arguments and printing only."""

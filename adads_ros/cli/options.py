@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from adads_ros.settings import Settings
+
+
+def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the node's settings (docs/node.md lists them)")
+    group.add_argument(
+        "--config",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a YAML or ROS parameter file, or a preset's name; later ones win",
+    )
+    group.add_argument(
+        "-p",
+        "--param",
+        action="append",
+        default=[],
+        metavar="NAME:=VALUE",
+        help="one setting, such as -p device:=cpu; wins over --config",
+    )
+
+
+def settings_from(args: argparse.Namespace) -> "Settings":
+    from adads_ros.settings_files import load_settings
+
+    return load_settings(args.config, args.param)

@@ -1,0 +1,1 @@
+"""How good depth is: metrics, and the methods to compare with."""

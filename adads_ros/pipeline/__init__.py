@@ -1,0 +1,1 @@
+"""Messages in, all outputs out: the one path that the node, bag replay and the commands share."""

@@ -1,0 +1,91 @@
+"""Lens distortion, between the rays (x/z, y/z) of a pinhole and where the lens bends them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from adads_ros.errors import AdadsError
+from adads_ros.sensor.arrays import Array
+
+_MAX_ANGLE_RAD = np.radians(85)
+_RADIAL_TANGENTIAL = ("plumb_bob", "rational_polynomial", "brown_conrady", "radtan", "none", "")
+_FISHEYE = ("equidistant", "fisheye")
+
+
+@dataclass(frozen=True)
+class Lens:
+    """OpenCV's rational model (k1, k2, p1, p2, k3, k4, k5, k6), or its fisheye model (k1 to k4)."""
+
+    coefficients: tuple[float, ...] = (0.0,) * 8
+    fisheye: bool = False
+
+    @classmethod
+    def named(cls, model: str, coefficients: Array) -> "Lens":
+        """From CameraInfo's `distortion_model` and D. Orbbec says plumb_bob and sends all eight values."""
+        name = model.lower().replace(" ", "_")
+        count = 4 if name in _FISHEYE else 8
+        if name not in _RADIAL_TANGENTIAL + _FISHEYE and coefficients.any():
+            raise AdadsError(f"the distortion model {model!r} is not plumb_bob, rational_polynomial or equidistant")
+        if coefficients[count:].any():
+            raise AdadsError(f"{model} takes at most {count} distortion coefficients, not {len(coefficients)}")
+        return cls(tuple((coefficients.tolist() + [0.0] * count)[:count]), fisheye=name in _FISHEYE)
+
+    @property
+    def is_pinhole(self) -> bool:
+        return not self.fisheye and not any(self.coefficients)
+
+    def distort(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """NaN beyond the angle where the polynomial folds back into the image."""
+        if self.is_pinhole:
+            return x, y
+        squared = x * x + y * y
+        squared[squared > self._profile[0][-1] ** 2] = np.nan
+        gain = self._radial_gain(squared)
+        shift_x, shift_y = self._tangential_shift(x, y)
+        return x * gain + shift_x, y * gain + shift_y
+
+    def undistort(self, bent_x: Array, bent_y: Array) -> tuple[Array, Array]:
+        """The inverse of `distort`, and NaN where it has none."""
+        if self.is_pinhole:
+            return bent_x, bent_y
+        radii, bent_radii = self._profile
+        shift_x: Array | float = 0.0
+        shift_y: Array | float = 0.0
+        for _ in range(20):  # the radial part is inverted by table, and the small tangential part by iteration
+            x, y = bent_x - shift_x, bent_y - shift_y
+            bent = np.maximum(np.sqrt(x * x + y * y), 1e-12)
+            gain = np.interp(bent, bent_radii, radii, right=np.nan) / bent
+            x, y, previous = x * gain, y * gain, (shift_x, shift_y)
+            shift_x, shift_y = self._tangential_shift(x, y)
+            unsettled = np.abs(shift_x - previous[0]) + np.abs(shift_y - previous[1]) > 1e-5
+            if not np.any(unsettled):
+                break
+        return np.where(unsettled, np.nan, x), np.where(unsettled, np.nan, y)
+
+    @cached_property
+    def _profile(self) -> tuple[Array, Array]:
+        """Radii before and after the lens, as far out as they rise together."""
+        radii = np.tan(np.linspace(0, _MAX_ANGLE_RAD, 4096))
+        with np.errstate(all="ignore"):
+            bent = radii * self._radial_gain(radii**2)
+            end = 1 + int(np.argmin(np.append(np.diff(bent) > 0, False)))
+        return radii[:end], bent[:end]
+
+    def _radial_gain(self, squared: Array) -> Array:
+        if self.fisheye:
+            k1, k2, k3, k4 = self.coefficients
+            radius = np.maximum(np.sqrt(squared), 1e-9)
+            angle = np.arctan(radius)
+            a2 = angle * angle
+            return angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4)))) / radius
+        k1, k2, _, _, k3, k4, k5, k6 = self.coefficients
+        gain = 1 + squared * (k1 + squared * (k2 + squared * k3))
+        return gain / (1 + squared * (k4 + squared * (k5 + squared * k6))) if k4 or k5 or k6 else gain
+
+    def _tangential_shift(self, x: Array, y: Array) -> tuple[Array | float, Array | float]:
+        p1, p2 = self.coefficients[2:4]
+        if self.fisheye or not (p1 or p2):
+            return 0.0, 0.0
+        squared, shared = x * x + y * y, 2 * p2 * x + 2 * p1 * y
+        return x * shared + p2 * squared, y * shared + p1 * squared

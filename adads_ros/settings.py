@@ -1,0 +1,179 @@
+"""Every setting, once: the node's parameters, the commands' `--config` and `-p`, and the documented defaults."""
+
+import difflib
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic.fields import FieldInfo
+
+from adads_ros.errors import AdadsError
+
+
+class _Group(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_flag_as_number(cls, value: Any, info: Any) -> Any:
+        if isinstance(value, bool) and cls.model_fields[info.field_name].annotation is not bool:
+            raise ValueError("true and false are not among its values")
+        return value
+
+
+class CameraSettings(_Group):
+    """What the colour camera and the ToF camera have in common."""
+
+    reliable: bool = Field(default=False, description="Subscribe reliably. Best effort hears every publisher.")
+    calibration: str = Field(default="", description="A calibration YAML file to use in place of CameraInfo.")
+    rectified: bool = Field(default=False, description="The image is already rectified: use P, and ignore K and D.")
+
+
+class RgbSettings(CameraSettings):
+    transport: Literal["raw", "compressed"] = Field(
+        default="raw", description="The type of `rgb/image`: Image or CompressedImage."
+    )
+
+
+class TofSettings(CameraSettings):
+    transport: Literal["raw", "compressed", "points"] = Field(
+        default="raw", description="The type of `tof/image`: Image, CompressedImage or an organised PointCloud2."
+    )
+    scale: float = Field(
+        default=0.0, ge=0, le=1000, description="Metres a unit. 0 means 0.001 for 16UC1 and mono16, and 1 for floats."
+    )
+    radial: bool = Field(default=False, description="Values are distance along the ray, not z.")
+    pose: tuple[float, ...] = Field(
+        default=(),
+        description="The ToF camera's pose in the colour optical frame, [x, y, z, qx, qy, qz, qw]. Empty means TF.",
+    )
+    registered: bool = Field(
+        default=False, description="Both images share a field of view, so `tof/camera_info` and the pose are unused."
+    )
+    enlargement: float = Field(
+        default=1.0, ge=1, le=512, description="Image pixels across one sensor pixel, where the driver enlarged depth."
+    )
+    min_range_m: float = Field(default=0.02, ge=0.001, le=1000, description="Nearer readings are no measurement.")
+    max_range_m: float = Field(default=60.0, ge=0.001, le=1000, description="Farther readings are no measurement.")
+    confidence: Literal["none", "at_least", "at_most", "bits_clear"] = Field(
+        default="none", description="How `tof/confidence` must compare with the threshold for a reading to count."
+    )
+    confidence_threshold: float = Field(
+        default=1.0, ge=0, le=2**31, description="In the confidence image's own units; a mask for `bits_clear`."
+    )
+
+    @field_validator("pose")
+    @classmethod
+    def _check_pose(cls, pose: tuple[float, ...]) -> tuple[float, ...]:
+        if pose and len(pose) != 7:
+            raise ValueError("a pose has 7 numbers, [x, y, z, qx, qy, qz, qw]")
+        if pose and abs(math.hypot(*pose[3:]) - 1) > 0.02:
+            raise ValueError("the quaternion [qx, qy, qz, qw] must have length 1")
+        return pose
+
+    @model_validator(mode="after")
+    def _check_range(self) -> "TofSettings":
+        if self.min_range_m >= self.max_range_m:
+            raise ValueError("tof.min_range_m must be less than tof.max_range_m")
+        return self
+
+
+class SyncSettings(_Group):
+    policy: Literal["auto", "message_filters", "nearest"] = Field(
+        default="auto", description="How the node pairs frames. `auto` is message_filters where it is installed."
+    )
+    tolerance_s: float = Field(default=0.025, ge=0, le=10, description="The most that a pair's stamps may differ.")
+    offset_s: float = Field(default=0.0, ge=-2e9, le=2e9, description="Added to ToF stamps before pairing.")
+    queue_size: int = Field(default=15, ge=1, le=1000, description="Frames of each camera that wait for a partner.")
+
+
+class OutputSettings(_Group):
+    scale: float = Field(default=1.0, ge=0.01, le=1, description="Output size as a share of the colour image's.")
+    encoding: Literal["32FC1", "16UC1"] = Field(
+        default="32FC1", description="Of `~/depth/image`: metres with NaN for no answer, or millimetres with 0."
+    )
+    fill_px: float = Field(
+        default=3.0, ge=0, le=100, description="How far holes are filled from a measurement, in ToF pixels."
+    )
+
+
+class CloudSettings(_Group):
+    stride: int = Field(default=4, ge=1, le=64, description="One point for this many pixels, across and down.")
+    max_relative_uncertainty: float = Field(
+        default=0.05, ge=0, le=10, description="Estimated points go when uncertainty exceeds this share of their depth."
+    )
+
+
+class Settings(_Group):
+    """All settings. Outside Python they go by dotted names, such as `tof.scale`."""
+
+    model: str = Field(default="compact", description="A model's name, or a weights file.")
+    device: str = Field(default="auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
+    backend: Literal["auto", "torch", "onnxruntime", "onnxruntime-cuda", "tensorrt"] = Field(
+        default="auto", description="What runs the networks. `auto` is the fastest that is installed."
+    )
+    threads: int = Field(default=0, ge=0, le=256, description="CPU threads for the model. 0 is the library's default.")
+    second_stage: bool = Field(default=True, description="Run the diffusion stage. Without it, frames take less time.")
+    autostart: bool = Field(default=True, description="The node configures and activates itself.")
+    max_rate_hz: float = Field(default=0.0, ge=0, le=1000, description="The node's highest frame rate. 0 is no limit.")
+    max_age_s: float = Field(
+        default=0.5, ge=0.001, le=3600, description="A pair that has waited this long since it arrived is dropped."
+    )
+    rgb: RgbSettings = RgbSettings()
+    tof: TofSettings = TofSettings()
+    sync: SyncSettings = SyncSettings()
+    output: OutputSettings = OutputSettings()
+    cloud: CloudSettings = CloudSettings()
+
+    def values(self) -> dict[str, Any]:
+        """Every value, by its dotted name."""
+        return dict(flatten(self.model_dump()))
+
+    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with `changes`, given by dotted names, or an error that names the bad one."""
+        tree = self.model_dump()
+        for name, value in changes.items():
+            if name not in FIELDS:
+                suggestion = closest_name(name)
+                raise AdadsError(
+                    f"unknown setting {name!r}" + (f": did you mean {suggestion!r}?" if suggestion else "")
+                )
+            group, _, leaf = name.rpartition(".")
+            (tree[group] if group else tree)[leaf] = value
+        try:
+            return Settings.model_validate(tree)
+        except ValidationError as error:
+            raise AdadsError("; ".join(map(_explain, error.errors()))) from error
+
+
+def flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of nested mappings, under dotted names."""
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def closest_name(name: str) -> str | None:
+    """The setting that a misspelt `name` probably means."""
+    same_leaf = [known for known in FIELDS if known.endswith(f".{name}")]
+    return next(iter(same_leaf or difflib.get_close_matches(name, FIELDS, n=1, cutoff=0.7)), None)
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    name = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    reason = problem["msg"].removeprefix("Value error, ")
+    return f"{name} cannot be {problem['input']!r}: {reason[0].lower()}{reason[1:]}" if name in FIELDS else reason
+
+
+def _fields(group: type[BaseModel]) -> dict[str, Any]:
+    return {
+        name: _fields(type(field.default)) if isinstance(field.default, BaseModel) else field
+        for name, field in group.model_fields.items()
+    }
+
+
+FIELDS: dict[str, FieldInfo] = dict(flatten(_fields(Settings)))
+"""Each setting's type, default, range and description, by its dotted name."""
