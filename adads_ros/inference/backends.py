@@ -1,0 +1,149 @@
+"""The engines that can run a `FrameGraph`, and the choice among them."""
+
+import copy
+import logging
+from collections.abc import Callable
+from functools import lru_cache
+from importlib.util import find_spec
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from adads_ros.errors import AdadsError, needs_extra
+from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.inference.graph import FREE_SIZES, FrameGraph, to_onnx
+
+PROVIDERS = {
+    "onnxruntime": "CPUExecutionProvider",
+    "onnxruntime-cuda": "CUDAExecutionProvider",
+    "tensorrt": "TensorrtExecutionProvider",
+}
+NAMES = ("auto", "torch", *PROVIDERS)
+TOLERANCE = 1e-3  # a millimetre a metre, on 99% of pixels
+
+_log = logging.getLogger(__name__)
+
+
+class Backend(Protocol):
+    name: str
+    device: str
+
+    def __call__(self, rgb: np.ndarray, tof: np.ndarray) -> DepthEstimate: ...
+
+
+class TorchBackend:
+    name = "torch"
+
+    def __init__(self, graph: FrameGraph, device: torch.device, half: bool = False) -> None:
+        self.device, self._device, self._half = str(device), device, half
+        self._graph = graph.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def __call__(self, rgb: np.ndarray, tof: np.ndarray) -> DepthEstimate:
+        inputs = [torch.tensor(array) for array in (rgb, tof)]
+        on_gpu = self._device.type == "cuda"
+        with torch.inference_mode(), torch.autocast(self._device.type, enabled=self._half):
+            if on_gpu:
+                inputs = [tensor.pin_memory().to(self._device, non_blocking=True) for tensor in inputs]
+            outputs = [tensor.to("cpu", non_blocking=on_gpu) for tensor in self._graph(*inputs)]
+        if on_gpu:
+            torch.cuda.current_stream(self._device).synchronize()  # the frame's only wait for the GPU
+        return _estimate(*(tensor.numpy() for tensor in outputs))
+
+
+class OnnxBackend:
+    def __init__(self, graph: FrameGraph, name: str, device: torch.device, threads: int) -> None:
+        with needs_extra("onnx"):
+            import onnxruntime
+
+        if PROVIDERS[name] not in onnxruntime.get_available_providers():
+            raise AdadsError(f"backend `{name}` needs a build of ONNX Runtime with {PROVIDERS[name]} (onnxruntime-gpu)")
+        onnxruntime.disable_telemetry_events()
+        self.name, self.device = name, str(device)
+        self._provider_options = {"device_id": device.index or 0} if device.type == "cuda" else {}
+        self._model, self._threads = to_onnx(graph), threads
+        self._session: Callable[..., Any] = lru_cache(2)(self._open)
+
+    def __call__(self, rgb: np.ndarray, tof: np.ndarray) -> DepthEstimate:
+        return _estimate(*self._session(*rgb.shape[:2], *tof.shape).run(None, {"rgb": rgb, "tof": tof}))
+
+    def _open(self, *sizes: int) -> Any:
+        """Fixing the sizes turns all the geometry into constants."""
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = self._threads, 3
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores free between frames
+        for name, size in zip((name for axes in FREE_SIZES.values() for name in axes.values()), sizes, strict=True):
+            options.add_free_dimension_override_by_name(name, size)
+        provider = PROVIDERS[self.name]
+        session = onnxruntime.InferenceSession(self._model, options, [(provider, self._provider_options)])
+        if provider not in session.get_providers():
+            raise AdadsError(f"backend `{self.name}` did not start: ONNX Runtime could not load {provider}")
+        session.disable_fallback()
+        return session
+
+
+def open_backend(graph: FrameGraph, name: str, device: str, threads: int, exportable: bool) -> Backend:
+    """Return a back end that has passed `verify`. Only `auto` may pass over one that fails."""
+    if name not in NAMES:
+        raise AdadsError(f"unknown backend `{name}`: choose one of {', '.join(NAMES)}")
+    if name in PROVIDERS and not exportable:
+        raise AdadsError(f"backend `{name}` runs only the compact model: use `torch`")
+    target = _device(device, name)
+    if threads:
+        torch.set_num_threads(threads)
+
+    def reference() -> Backend:
+        return TorchBackend(graph, target)
+
+    def tuned(name: str) -> Backend:
+        if name == "torch":
+            return verify(TorchBackend(graph, target, half=True), reference())
+        backend = OnnxBackend(copy.deepcopy(graph), name, target, torch.get_num_threads())
+        return verify(backend, TorchBackend(graph, torch.device("cpu")))
+
+    if name in PROVIDERS:
+        return tuned(name)
+    with_onnx = name == "auto" and exportable and find_spec("onnxruntime") and find_spec("onnx")
+    if target.type == "cuda" or with_onnx:
+        try:
+            return tuned("torch" if target.type == "cuda" else "onnxruntime")
+        except (AdadsError, ImportError, RuntimeError) as error:
+            _log.warning("running torch in float32, because the faster choice failed: %s", error)
+    return reference()
+
+
+def verify(backend: Backend, reference: Backend) -> Backend:
+    """Refuse a back end that disagrees with float32 torch on a disc before a slanted wall. This also warms it up."""
+    y, x = np.mgrid[:96, :128]
+    disc = np.hypot(y - 45, x - 60) < 29
+    rgb = np.dstack([60 + 120 * disc, 40 + x, 200 - y - 50 * disc]).astype(np.uint8)
+    tof = np.where(disc, 1.2, 2 + x / 200).reshape(12, 8, 16, 8).mean((1, 3)).astype(np.float32)
+    tof[2, 3] = 0
+    ours, right = backend(rgb, tof), reference(rgb, tof)
+    error = np.quantile(np.abs(ours.depth / right.depth - 1), 0.99)
+    if not (error <= TOLERANCE and np.allclose(ours.uncertainty.mean(), right.uncertainty.mean(), 0.05, 0)):
+        raise AdadsError(
+            f"backend `{backend.name}` is refused: it differs from float32 torch by {1e3 * error:.2g} mm a metre"
+        )
+    return backend
+
+
+def _device(name: str, backend: str) -> torch.device:
+    needed = {"onnxruntime": "cpu", "onnxruntime-cuda": "cuda", "tensorrt": "cuda"}.get(backend)
+    if name == "auto":
+        name = needed or ("cuda" if torch.cuda.is_available() else "cpu")
+    kind, _, index = name.partition(":")
+    if name != "cpu" and not (kind == "cuda" and (name == kind or index.isdecimal())):
+        raise AdadsError(f"unknown device `{name}`: choose auto, cpu, cuda or cuda:N")
+    if needed not in (None, kind):
+        raise AdadsError(f"backend `{backend}` runs on {needed}, not on device `{name}`")
+    # ONNX Runtime brings its own CUDA, and says for itself when that is missing.
+    if kind == "cuda" and not needed and int(index or 0) >= torch.cuda.device_count():
+        raise AdadsError(f"device `{name}` was asked for, but torch finds {torch.cuda.device_count()} CUDA devices")
+    return torch.device(name)
+
+
+def _estimate(depth: np.ndarray, uncertainty: np.ndarray, timestep: np.ndarray, sigma: np.ndarray) -> DepthEstimate:
+    return DepthEstimate(depth, uncertainty, int(timestep[0]), float(sigma[0]))

@@ -1,0 +1,51 @@
+"""The model between a camera's arrays, as every back end runs it, and its export to ONNX."""
+
+import io
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+from adads_ros.errors import needs_extra
+from adads_ros.model.adads import AdaDS
+
+INPUTS = ("rgb", "tof")
+OUTPUTS = ("depth", "uncertainty", "timestep", "mean_sigma")
+FREE_SIZES = {"rgb": {0: "height", 1: "width"}, "tof": {0: "tof_height", 1: "tof_width"}}
+
+
+class FrameGraph(nn.Module):
+    """uint8 RGB [H, W, 3] and float32 metres [h, w] (0 for no measurement) to `OUTPUTS`."""
+
+    def __init__(self, model: AdaDS, second_stage: bool) -> None:
+        super().__init__()
+        self.model, self.second_stage = model, second_stage
+
+    def forward(self, rgb: Tensor, tof: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        image = rgb.float().permute(2, 0, 1)[None].contiguous() * (1 / 255)
+        depth, uncertainty, timestep, mean_sigma = self.model(image, tof[None, None], self.second_stage)
+        return depth.squeeze((0, 1)), uncertainty.squeeze((0, 1)), timestep, mean_sigma
+
+
+def to_onnx(graph: FrameGraph, sizes: tuple[tuple[int, int], tuple[int, int]] | None = None) -> bytes:
+    """Export for one pair of image and ToF sizes, (rows, columns) each, or for all."""
+    with needs_extra("onnx"):
+        import onnx  # noqa: F401  (the exporter imports it too late to say what is missing)
+
+    pixels, cells = sizes or ((50, 70), (9, 11))
+    example = torch.zeros(*pixels, 3, dtype=torch.uint8), torch.ones(cells)
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # The tracing exporter takes seconds where torch.export takes a minute, and works on a Jetson's older torch.
+        torch.onnx.export(
+            graph.eval(),
+            example,
+            file,  # type: ignore[arg-type]
+            input_names=INPUTS,
+            output_names=OUTPUTS,
+            dynamic_axes=None if sizes else FREE_SIZES,
+            opset_version=17,
+            dynamo=False,
+        )
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""The networks and the two AdaDS stages, on tensors."""

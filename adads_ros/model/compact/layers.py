@@ -1,0 +1,71 @@
+"""Building blocks. Plain convolutions with widths in sixteens are what CPUs and TensorRT run fastest."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from adads_ros.model.compact.context import CompactContext
+
+Level = tuple[int, int, int]
+"""A resolution level: its width, and its blocks on the way down and on the way up."""
+
+
+class Block(nn.Conv2d):
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (super().forward(x) + x).relu()
+
+
+class UNet(nn.Module):
+    """Each level has half the resolution of the one before."""
+
+    def __init__(self, levels: Sequence[Level]) -> None:
+        super().__init__()
+        (width, down, up), *deeper = levels
+        self.down = nn.Sequential(*(Block(width) for _ in range(down)))
+        self.deeper = Detour(width, deeper) if deeper else nn.Identity()
+        self.up = nn.Sequential(*(Block(width) for _ in range(up)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.up(self.deeper(self.down(x)))
+
+
+class Detour(nn.Module):
+    """Add what a U-Net makes of the features at half their resolution, given `extra` channels there."""
+
+    def __init__(self, width: int, levels: Sequence[Level], extra: int = 0) -> None:
+        super().__init__()
+        self.shrink = nn.Conv2d(width, levels[0][0], 2, 2)
+        if extra:
+            self.inject = nn.Conv2d(extra, levels[0][0], 1, bias=False)
+        self.body = UNet(levels)
+        self.project = nn.Conv2d(levels[0][0], width, 1)
+
+    def forward(self, x: Tensor, extra: Tensor | None = None) -> Tensor:
+        y = self.shrink(x) if extra is None else self.shrink(x) + self.inject(extra)
+        return x + F.interpolate(self.project(self.body(y.relu())), scale_factor=2.0)
+
+
+def zero_conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Conv2d:
+    """An output layer that starts by changing nothing."""
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
+    for parameter in conv.parameters():
+        nn.init.zeros_(parameter)
+    return conv
+
+
+def channels_last(*maps: Tensor) -> Tensor:
+    return (torch.cat(maps, 1) if len(maps) > 1 else maps[0]).contiguous(memory_format=torch.channels_last)
+
+
+def draw_edges(mask: Tensor, offset: Tensor, gains: Tensor, context: CompactContext) -> Tensor:
+    """A latent that takes the interpolation's ramp out and puts a step in.
+
+    A saturating mask leaves fewer points between two surfaces than a plain residual does.
+    """
+    height, flatten, smooth = gains.split(1, 1)
+    return offset + (1 + height) * (2 * mask).tanh() - flatten * context.slope - smooth * context.ripple

@@ -1,0 +1,1 @@
+"""Frozen one-step depth denoisers, each with its own latent space."""

@@ -1,0 +1,76 @@
+"""Resampling between the ToF's grid and the image's, as two matrix products.
+
+ONNX has no area filter for a ratio that is not whole, and its cubic one is slow. A matrix also pads for free.
+Sizes are traced values during an export, so nothing here may branch on them.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, wraps
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+Kernel = Literal["area", "linear", "cubic"]
+
+
+def per_geometry(build: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Keep a tensor that depends only on sizes, except while an export records how it is made."""
+
+    @lru_cache(64)
+    def cached(*args: Any) -> Tensor:
+        with torch.inference_mode(False):  # training may ask for the same one later
+            return build(*args)
+
+    return wraps(build)(lambda *args: build(*args) if torch.jit.is_tracing() else cached(*args))
+
+
+@per_geometry
+def centres(count: int, stride: int, pixels: int, cells: int, device: torch.device) -> Tensor:
+    """Where `count` blocks of `stride` pixels lie on an axis of `pixels` that the ToF cuts into `cells`."""
+    return (torch.arange(count, device=device).float() + 0.5) * stride * cells / pixels
+
+
+@per_geometry
+def _weights(kernel: Kernel, count: int, stride: int, pixels: int, cells: int, device: torch.device) -> Tensor:
+    """[count, cells]. Each row sums to 1, except for `area`, which shrinks and whose columns do."""
+    position = centres(count, stride, pixels, cells, device)[:, None]
+    cell = torch.arange(cells, device=device).float() + 0.5
+    if kernel == "area":
+        half = position[:1]
+        overlap = (torch.minimum(position + half, cell + 0.5) - torch.maximum(position - half, cell - 0.5)).relu()
+        return overlap / overlap.sum(0, keepdim=True)
+    if kernel == "linear":
+        weights = (1 - (torch.minimum(position, cell[-1:]) - cell).abs()).relu()
+    else:  # Catmull-Rom
+        x = (torch.minimum(position, cell[-1:] + 0.5) - cell).abs().clamp(max=2)
+        weights = torch.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
+    return weights / weights.sum(1, keepdim=True)
+
+
+class Grids:
+    """An image of `pixels` (H, W), padded at its far ends to a `multiple`, and `cells` (h, w) with its view."""
+
+    def __init__(self, pixels: Sequence[int], cells: Sequence[int], multiple: int, device: torch.device) -> None:
+        self.pixels, self.cells, self.device = tuple(pixels), tuple(cells), device
+        self.padded = tuple((size + multiple - 1) // multiple * multiple for size in pixels)
+
+    def spread(self, cells: Tensor, stride: int = 1, kernel: Kernel = "linear") -> Tensor:
+        """Interpolate [..., h, w] onto blocks of `stride` pixels."""
+        rows, columns = (_weights(kernel, *self.axis(axis, stride)) for axis in (0, 1))
+        return rows @ (cells @ columns.T)
+
+    def gather(self, blocks: Tensor, stride: int = 1) -> Tensor:
+        """Average blocks of `stride` pixels over each cell."""
+        rows, columns = (_weights("area", *self.axis(axis, stride)) for axis in (0, 1))
+        return rows.T @ blocks @ columns
+
+    def axis(self, axis: int, stride: int) -> tuple[int, int, int, int, torch.device]:
+        return self.padded[axis] // stride, stride, self.pixels[axis], self.cells[axis], self.device
+
+    def pad(self, image: Tensor) -> Tensor:
+        margins = (0, self.padded[1] - self.pixels[1], 0, self.padded[0] - self.pixels[0])
+        return torch.nn.functional.pad(image, margins, mode="replicate")
+
+    def crop(self, image: Tensor) -> Tensor:
+        return image[..., : self.pixels[0], : self.pixels[1]]

@@ -1,0 +1,113 @@
+"""The weights file: one safetensors file that describes its own architecture and training."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from pydantic import TypeAdapter, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from adads_ros.errors import AdadsError
+from adads_ros.files import atomic_path
+from adads_ros.model.adads import AdaDS
+from adads_ros.model.compact.architecture import CompactArchitecture
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent.parent / "weights" / "compact.safetensors"
+
+
+class Architecture(Protocol):
+    """A frozen dataclass of a model's sizes."""
+
+    kind: ClassVar[str]
+    stores_prior: ClassVar[bool]
+    """False where the prior is published elsewhere, and the architecture only names it."""
+
+    def build(self) -> AdaDS: ...
+
+
+ARCHITECTURES: dict[str, type[Architecture]] = {"compact": CompactArchitecture}
+
+
+@dataclass(frozen=True)
+class Weights:
+    architecture: Architecture
+    tensors: dict[str, Tensor]
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model: AdaDS, architecture: Architecture, training: dict[str, Any]) -> "Weights":
+        tensors = {name: value.detach().cpu().contiguous() for name, value in stored_state(model, architecture).items()}
+        return cls(architecture, tensors, training)
+
+    @classmethod
+    def read(cls, model: str | Path) -> "Weights":
+        """Open a weights file, or the shipped one for `compact`."""
+        path = locate(model)
+        try:
+            with safe_open(path, "pt") as file:
+                metadata = file.metadata() or {}
+                architecture = _architecture(metadata, path)
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            return cls(architecture, tensors, TypeAdapter(dict[str, Any]).validate_json(metadata["training"]))
+        except (SafetensorError, ValidationError, KeyError) as error:
+            cause = " ".join(str(error).split())
+            raise AdadsError(f"{path} is damaged, or is not a safetensors file of ours: {cause}") from error
+
+    def write(self, path: Path) -> None:
+        metadata = {
+            "adads_format": str(FORMAT_VERSION),
+            "kind": self.architecture.kind,
+            "architecture": json.dumps(self.sizes()),
+            "training": json.dumps(self.training),
+        }
+        with atomic_path(path) as partial:
+            save_file(self.tensors, partial, metadata)
+
+    def sizes(self) -> dict[str, Any]:
+        return dict(TypeAdapter(type(self.architecture)).dump_python(self.architecture, mode="json"))
+
+    def build(self) -> AdaDS:
+        """The model, frozen. Every tensor must be there: untrained weights are never a fallback."""
+        model = self.architecture.build()
+        wanted = {name: value.shape for name, value in stored_state(model, self.architecture).items()}
+        for name in sorted(wanted.keys() | self.tensors.keys()):
+            if name not in self.tensors or self.tensors[name].shape != wanted.get(name):
+                raise AdadsError(
+                    f"the weights do not fit their own architecture: `{name}` is missing, extra or misshapen"
+                )
+            if not self.tensors[name].isfinite().all():
+                raise AdadsError(f"the weights are damaged: `{name}` is not finite")
+        model.load_state_dict(self.tensors, strict=False)
+        return model.eval().requires_grad_(False)
+
+
+def stored_state(model: AdaDS, architecture: Architecture) -> dict[str, Tensor]:
+    state = model.state_dict()
+    return {name: value for name, value in state.items() if architecture.stores_prior or not name.startswith("prior.")}
+
+
+def locate(model: str | Path) -> Path:
+    if model == "paper":
+        raise AdadsError(
+            "the paper's model has no published weights: train it with `adads train paper --data HYPERSIM`, "
+            "then give the path of the weights file as the model"
+        )
+    path = SHIPPED if model == "compact" else Path(model).expanduser()
+    if not path.is_file():
+        raise AdadsError(f"no weights file at {path}: the model is `compact` or the path of a .safetensors file")
+    return path
+
+
+def _architecture(metadata: dict[str, str], path: Path) -> Architecture:
+    if "adads_format" not in metadata:
+        raise AdadsError(f"{path} holds tensors, but is not a weights file written by `adads train`")
+    if metadata["adads_format"] != str(FORMAT_VERSION) or metadata["kind"] not in ARCHITECTURES:
+        raise AdadsError(
+            f"{path} is a `{metadata['kind']}` model in format {metadata['adads_format']}, and this release reads "
+            f"{' and '.join(ARCHITECTURES)} in format {FORMAT_VERSION}: upgrade adads_ros"
+        )
+    return TypeAdapter(ARCHITECTURES[metadata["kind"]]).validate_json(metadata["architecture"])

@@ -1,0 +1,1 @@
+"""Offline training: rendered scenes, sensor faults, losses and the trainer."""

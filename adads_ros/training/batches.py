@@ -1,0 +1,76 @@
+"""Training batches for the compact model: crops of scenes, as a random sensor sees them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from adads_ros.model.compact.architecture import MAX_RATIO
+from adads_ros.training.faults import sense_colour, sense_depth
+from adads_ros.training.scenes.shapes import log_uniform
+
+Size = tuple[int, int]
+
+
+class Batch(NamedTuple):
+    rgb: Tensor  # [B, 3, H, W] in 0..1
+    depth: Tensor  # [B, 1, h, w] metres, 0 for no measurement
+    truth: Tensor  # [B, 1, H, W] metres, without holes
+    known: Tensor  # [B, 1, H, W], 1 where the truth counts
+
+
+class Scenes(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+@dataclass(frozen=True)
+class SceneBatches:
+    """An endless sequence of batches of about `pixels` each. A batch depends only on the seed and its index."""
+
+    scenes: Scenes
+    pixels: int
+    seed: int
+
+    def __getitem__(self, index: int) -> Batch:
+        rng = np.random.default_rng([self.seed, index])
+        crop, size, cells = _geometry(rng)
+        count = max(round(self.pixels / (size[0] * size[1])), 1)
+        samples = [self._sample(crop, size, cells, rng) for _ in range(count)]
+        rgb, depth, truth = (torch.from_numpy(np.stack(maps)) for maps in zip(*samples, strict=True))
+        truth = truth[:, None]
+        return Batch(rgb.permute(0, 3, 1, 2).contiguous() / 255, depth[:, None], truth, torch.ones_like(truth))
+
+    def _sample(self, crop: Size, size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
+        rgb, truth = self.scenes[int(rng.integers(len(self.scenes)))]
+        y, x = (rng.integers(max(whole - part, 0) + 1) for whole, part in zip(truth.shape, crop, strict=True))
+        mirror = rng.choice([1, -1])
+        rgb, truth = (np.ascontiguousarray(m[y : y + crop[0], x : x + crop[1]][:, ::mirror]) for m in (rgb, truth))
+        if truth.shape != size:
+            rgb = cv2.resize(rgb, size[::-1], interpolation=cv2.INTER_AREA)
+            truth = cv2.resize(truth, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        # Adding to inverse depth deepens or flattens the scene, and keeps its planes flat.
+        truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 3) - 1) / truth.max()))
+        return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng), truth
+
+
+def _geometry(rng: Generator) -> tuple[Size, Size, Size]:
+    """Return the crop, the size at which the networks see it, and the sensor's cells. Ratios run from 1 to 80."""
+    choices = (4, 8, 16, log_uniform(rng, 1, 3), log_uniform(rng, 3, MAX_RATIO), log_uniform(rng, MAX_RATIO, 80))
+    kind = rng.choice(len(choices), p=(0.1, 0.26, 0.26, 0.05, 0.26, 0.07))
+    ratios = np.full(2, float(choices[kind]))
+    if kind > 2 and rng.random() < 0.5:
+        ratios = (ratios * np.exp(rng.normal(0, 0.25, 2))).clip(1, 80)
+    # Coarser sensors need larger crops, or most cells would lie on the border.
+    sides = np.full(2, 64 if ratios.max() < 5 else 96 if ratios.max() < 11 else 160)
+    if kind > 2 and rng.random() < 0.5:
+        sides -= rng.integers(0, 14, 2)  # so that the model meets its own padding
+    cells = np.where(ratios > MAX_RATIO, 8, np.round(sides / ratios)).astype(int)
+    size = np.where(ratios > MAX_RATIO, cells * MAX_RATIO, sides)
+    crop = np.where(ratios > MAX_RATIO, cells * ratios, sides).astype(int)
+    return (int(crop[0]), int(crop[1])), (int(size[0]), int(size[1])), (int(cells[0]), int(cells[1]))

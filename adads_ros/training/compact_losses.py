@@ -1,0 +1,71 @@
+"""What each phase of the compact model's training minimises."""
+
+import torch
+from torch import Tensor
+
+from adads_ros.model.adads import AdaDS
+from adads_ros.model.compact.context import CompactContext
+from adads_ros.training.batches import Batch
+from adads_ros.training.trainer import Losses
+
+PURE_SHARE = 0.08
+
+
+def calibration_loss(model: AdaDS, batch: Batch) -> Losses:
+    context = model.condition(batch.rgb, batch.depth)
+    z0, sigma0 = model.calibration(context)
+    # Eq. 3 trains sigma alone: it would otherwise let the model give up on edges, which are what users see.
+    error = (z0.detach() - model.prior.encode(batch.truth, context)).square().mean(1, keepdim=True)
+    nll = 2 * sigma0.log() + (error / sigma0**2 + 1).log() * 2
+    return {**_depth_errors(model.prior.decode(z0, context), batch, context), "nll": 0.02 * nll.mean()}
+
+
+def prior_loss(model: AdaDS, batch: Batch) -> Losses:
+    """Denoising: recover the true latent from a point of the forward process.
+
+    Some samples are textbook diffusion: the true latent under Gaussian noise at any timestep (Eq. 1). The others
+    start from the calibration's estimate at its own timestep (Eq. 5), so their noise is its error plus a random
+    share of the Gaussian. A prior this small learns too little from white noise alone.
+    """
+    with torch.no_grad():
+        context = model.condition(batch.rgb, batch.depth)
+        z0, sigma0 = model.calibration(context)
+        draws = torch.rand(3, len(z0), device=z0.device)
+        pure = draws[0] < PURE_SHARE
+        any_t = model.prior.timesteps[(draws[1] * len(model.prior.timesteps)).long()]
+        t = torch.where(pure, any_t, model.timestep(model.mean_sigma(sigma0, context)))
+        start = torch.where(pure[:, None, None, None], model.prior.encode(batch.truth, context), z0)
+        mean_t, sigma_t = model.forward_process(start, torch.zeros_like(sigma0), t)
+        share = torch.where(pure, 1, 0.2 * draws[2] ** 4)[:, None, None, None]
+        z_t = mean_t + share * sigma_t * torch.randn_like(mean_t)
+    return _depth_errors(model.prior.decode(model.prior.denoise(z_t, t, context), context), batch, context)
+
+
+def sampler_loss(model: AdaDS, batch: Batch) -> Losses:
+    with torch.no_grad():
+        context = model.condition(batch.rgb, batch.depth)
+        z0, sigma0 = model.calibration(context)
+        t = model.timestep(model.mean_sigma(sigma0, context))
+    z = model.prior.denoise(model.noisy_latent(z0, sigma0, t, context), t, context)
+    return _depth_errors(model.prior.decode(z, context), batch, context)
+
+
+def uncertainty_loss(model: AdaDS, batch: Batch) -> Losses:
+    """The negative log likelihood of a Laplace distribution: a Gaussian's is ruled by a few wild pixels."""
+    depth, sigma, *_ = model(batch.rgb, batch.depth, second_stage=bool(torch.rand(()) < 0.7))
+    scale = sigma / 2**0.5
+    return {"nll": (((depth - batch.truth).abs() / scale + (scale / batch.truth).log()) * batch.known).mean()}
+
+
+def _depth_errors(depth: Tensor, batch: Batch, context: CompactContext) -> Losses:
+    """MAE and RMSE as shares of plain interpolation's, so that every crop and ratio counts alike."""
+
+    def mean(values: Tensor) -> Tensor:
+        return (values * batch.known).mean((1, 2, 3)) / batch.known.mean((1, 2, 3)).clamp(min=1e-6)
+
+    error, plain = depth - batch.truth, context.grids.crop(context.base).exp() - batch.truth
+    floor = 0.003 * batch.truth.mean((1, 2, 3))  # an empty wall is not worth more than a cluttered desk
+    return {
+        "mae": (mean(error.abs()) / (mean(plain.abs()) + floor)).mean(),
+        "rmse": ((mean(error**2) + 1e-12).sqrt() / (mean(plain**2).sqrt() + 2 * floor)).mean(),
+    }

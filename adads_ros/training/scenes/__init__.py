@@ -1,0 +1,1 @@
+"""A procedural 3D renderer, so that training needs no download."""
