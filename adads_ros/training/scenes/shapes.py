@@ -1,6 +1,7 @@
 """Objects of about unit radius, y down, as lists of surfaces. A surface is a [rows, columns, 3] grid of points."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -128,7 +129,7 @@ def books(rng: Generator) -> list[Part]:
     edges = np.cumsum(rng.uniform(0.05, 0.3, rng.integers(4, 12))) - 0.8
     pose = np.eye(3)[[0, 1, 2] if rng.random() < 0.6 else [1, 0, 2]]
     parts = []
-    for left, right in zip(edges[:-1], edges[1:], strict=True):
+    for left, right in pairwise(edges):
         height = rng.uniform(0.3, 0.55)
         book = _cuboid([(right - left) * 0.47, height, 0.35], [(left + right) / 2, 0.5 - height, rng.normal(0, 0.06)])
         parts.append([face @ pose for face in book])
