@@ -55,7 +55,7 @@ class AdaDS(nn.Module):
 
         if second_stage:
             t = self.timestep(mean_sigma)
-            z = self.prior.denoise(self.noisy_latent(z0, sigma0, t, context), t, context)
+            z = self.refine(z0, sigma0, t, context)
 
         sharp = self.prior.decode(z, context)
         return Prediction(sharp, self.uncertainty(context, z0, sigma0, z, sharp, second_stage), t, mean_sigma)
@@ -85,3 +85,7 @@ class AdaDS(nn.Module):
         """Eq. 13, with the sampler's noise in place of a random draw."""
         mean_t, sigma_t = self.forward_process(z0, sigma0, t)
         return mean_t + sigma_t * self.sampler(context, mean_t, sigma_t)
+
+    def refine(self, z0: Tensor, sigma0: Tensor, t: Tensor, context: Context) -> Tensor:
+        """The sampling stage: one step of the prior from Eq. 13's latent."""
+        return self.prior.denoise(self.noisy_latent(z0, sigma0, t, context), t, context)
