@@ -1,0 +1,1 @@
+"""Recordings in and out of the pipeline, through rosbags. Needs no ROS."""

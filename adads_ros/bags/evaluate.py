@@ -1,0 +1,122 @@
+"""Whether the pipeline helps on a recording."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from adads_ros.bags.frames import FrameSource
+from adads_ros.bags.truth import Truth
+from adads_ros.evaluation import baselines, metrics, without_truth
+from adads_ros.pipeline.intake import Frame
+from adads_ros.pipeline.process import Pipeline, Result, Scene
+from adads_ros.report.collector import Collector
+from adads_ros.report.measures import OURS, PROXY
+from adads_ros.report.report import Basis, Report
+from adads_ros.sensor import previews
+from adads_ros.sensor.arrays import Array
+from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.settings import Settings
+
+Scores = dict[str, dict[str, float]]
+_BASELINES: dict[str, Callable[[Array, Array], Array]] = {
+    "bicubic": baselines.bicubic,
+    "classical": baselines.classical,
+}
+
+
+def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None) -> Report:
+    """Nothing else runs while a frame is timed."""
+    judge = _Judge(pipeline)
+    with source.progress_bar() as progress:
+        for frame, truth_message in _frames(source, truth):
+            with source.rejecting():
+                true_depth = truth.depth(frame, truth_message) if truth else None
+                judge.add(frame, true_depth, (source.time_ns - source.bag.start_ns) / 1e9)
+            progress.update()
+    if judge.clearest is None:
+        raise source.nothing_usable()
+    _, name, scene = judge.clearest
+    proxied = any(f"{PROXY}rmse_m" in frame.figures for frame in judge.collector.frames)
+    basis: Basis = "truth" if truth else "proxy" if proxied else "none"
+    return judge.collector.report(
+        source.bag.path.resolve().name,
+        basis=basis,
+        facts={**source.inputs, **({"truth": truth.topic} if truth else {}), **_facts(scene, pipeline)},
+        notes=[*source.losses(), *(truth.notes if truth else ())],
+        figures={"paired_fraction": source.paired_fraction},
+        overlay=(name, previews.overlay(scene.view.rgb, scene.grid)),
+    )
+
+
+def _frames(source: FrameSource, truth: Truth | None) -> Iterator[tuple[Frame, Any]]:
+    return truth.frames() if truth else ((item, None) for item in source.read() if isinstance(item, Frame))
+
+
+class _Judge:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._flicker = pipeline, without_truth.Flicker()
+        self.collector = Collector()
+        self.clearest: tuple[float, str, Scene] | None = None
+        """The frame with the most depth edges, in which a bad calibration shows best."""
+
+    def add(self, frame: Frame, truth: Array | None, time_s: float) -> None:
+        started = time.perf_counter()
+        result = self._pipeline(frame)
+        latency_s = time.perf_counter() - started
+
+        scene, inside = result.scene, result.scene.grid.window.slices
+        rgb, measured, uncertainty = scene.guide, scene.grid.depth, result.uncertainty[inside]
+        depths = _beside_baselines(result.depth[inside], rgb, measured)
+        truth = None if truth is None else truth[inside]
+        scores = self._proxy(rgb, measured) if truth is None else _accuracy(depths, uncertainty, truth)
+        self._add_steadiness(scores, depths, result)
+        scores[OURS] |= {"valid_fraction": result.valid_fraction, "skew_s": frame.skew_s, "latency_s": latency_s}
+
+        name = f"frame {len(self.collector.frames) + 1}, at {time_s:.2f} s"
+        self.collector.add(
+            name, scores, rgb=rgb, measured=measured, depths=depths, uncertainty=uncertainty, truth=truth, time_s=time_s
+        )
+        edges = float(np.mean(without_truth.edges(measured) & np.isfinite(measured)))
+        if self.clearest is None or edges > self.clearest[0]:
+            self.clearest = edges, name, scene
+
+    def _proxy(self, rgb: Array, measured: Array) -> Scores:
+        if (task := without_truth.proxy_task(rgb, measured)) is None:
+            return {}
+        estimate = self._pipeline.upsampler(*task)
+        scores = _accuracy(_beside_baselines(estimate.depth, *task), estimate.uncertainty, measured)
+        return {method: {PROXY + name: value for name, value in each.items()} for method, each in scores.items()}
+
+    def _add_steadiness(self, scores: Scores, depths: dict[str, Array], result: Result) -> None:
+        grid = result.scene.grid
+        flickers = self._flicker.add(stamp_ns(result.scene.frame.rgb) / 1e9, depths, grid.depth)
+        for method, depth in depths.items():
+            errors = metrics.depth_errors(without_truth.shrunk(depth, *grid.depth.shape[::-1]), grid.depth)
+            scores.setdefault(method, {}).update(
+                sensor_agreement=errors["delta_1.05"],
+                sensor_mae_m=errors["mae_m"],
+                flicker_m=flickers.get(method, np.nan),
+            )
+
+
+def _beside_baselines(ours: Array, rgb: Array, measured: Array) -> dict[str, Array]:
+    """The baselines answer everywhere, so they are cut to the pixels that we answer."""
+    answered = np.isfinite(ours)
+    others = {name: np.where(answered, run(rgb, measured), np.float32(np.nan)) for name, run in _BASELINES.items()}
+    return {OURS: ours, **others}
+
+
+def _accuracy(depths: dict[str, Array], uncertainty: Array, truth: Array) -> Scores:
+    return {name: metrics.scores(depth, truth, uncertainty if name == OURS else None) for name, depth in depths.items()}
+
+
+def _facts(scene: Scene, pipeline: Pipeline) -> dict[str, str]:
+    model, window, defaults = pipeline.upsampler, scene.grid.window, Settings().values()
+    changed = {name: value for name, value in pipeline.settings.values().items() if value != defaults[name]}
+    return {
+        "sizes": "{1}x{0} of depth, upsampled to ".format(*scene.grid.depth.shape) + f"{window.width}x{window.height}",
+        "model": f"{model.name} on {model.device}, through {model.backend}",
+        "settings": ", ".join(f"{name}: {value}" for name, value in changed.items()) or "the defaults",
+    }

@@ -1,0 +1,171 @@
+"""A bag's messages as the frames that the node would have made of them."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+
+from tqdm import tqdm
+
+from adads_ros.bags.reader import Bag, Entry
+from adads_ros.bags.storage import END_OF_TIME_NS
+from adads_ros.bags.topics import Choices, Finder
+from adads_ros.bags.types import TF_MESSAGE
+from adads_ros.errors import AdadsError
+from adads_ros.pipeline.geometry import NoExtrinsicsError
+from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TF_STATIC, TOF_IMAGE, TOF_INFO, Frame, Intake
+from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.settings import Settings, SyncSettings
+
+_MAX_LAG_S = 5.0
+_MAX_REASONS = 5
+_MAX_EARLY_TRANSFORMS = 1000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which part of a bag to use. Times count from its first message."""
+
+    topics: Choices = field(default_factory=Choices)
+    start_s: float = 0.0
+    end_s: float = math.inf
+    stride: int = 1
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start_s < self.end_s:
+            raise AdadsError("--start must be 0 or more, and less than --end")
+        if self.stride < 1:
+            raise AdadsError("--stride must be 1 or more")
+
+
+class FrameSource:
+    """Finds the topics when it is made, so that a bag of no use is refused before the model loads."""
+
+    def __init__(self, bag: Bag, settings: Settings, selection: Selection, besides: Collection[str] = ()) -> None:
+        self.bag, self.finder, self._selection = bag, Finder(bag), selection
+        self.inputs = self.finder.inputs(selection.topics, settings, besides)
+        self.transforms = self.finder.transforms(selection.topics.tf)
+        self.start_ns, self.stop_ns = (
+            round(min(seconds * 1e9, END_OF_TIME_NS - bag.start_ns - 1024)) + bag.start_ns
+            for seconds in (selection.start_s, selection.end_s)
+        )
+        if self.start_ns >= bag.end_ns:
+            raise AdadsError(f"--start is past the bag's end: it lasts {(bag.end_ns - bag.start_ns) / 1e9:.3f} s")
+        self.sync = self._patient(settings.sync)
+        self._intake = Intake(settings.model_copy(update={"sync": self.sync}))
+        self._roles = [
+            *((role, topic) for role, topic in self.inputs.items()),
+            *((TF_STATIC, t) for t in self.transforms),
+        ]
+        self._seen: Counter[str] = Counter()
+        self._pairs = 0
+        self._rejections: Counter[str] = Counter()
+        self.time_ns = self.start_ns
+        """How far the bag has been read."""
+
+    def read(self, also: Collection[str] = ()) -> Iterator[Entry | Frame]:
+        """The entries of the inputs and of `also`, each followed by the frames that it completes."""
+        yield from self._context()
+        for entry in self.bag.entries({*self.inputs.values(), *self.transforms, *also}, self.start_ns, self.stop_ns):
+            self.time_ns = entry.time_ns
+            self._seen[entry.topic] += 1
+            yield entry
+            yield from self._strided(self._add(entry))
+        yield from self._strided(self._intake.flush())
+        if not self._pairs:
+            raise AdadsError(self._why_no_pair())
+
+    def progress_bar(self) -> tqdm:
+        """Its total assumes that every ToF frame pairs."""
+        share = (min(self.stop_ns, self.bag.end_ns) - self.start_ns) / (self.bag.end_ns - self.bag.start_ns)
+        total = math.ceil(self.bag.topics[self.inputs[TOF_IMAGE]].count * share / self._selection.stride)
+        return tqdm(total=total, unit="frame", leave=False, mininterval=0.5, disable=None)
+
+    @property
+    def paired_fraction(self) -> float:
+        return self._pairs / self._seen[self.inputs[TOF_IMAGE]]
+
+    @property
+    def unpaired(self) -> int:
+        return self._seen[self.inputs[TOF_IMAGE]] - self._pairs
+
+    @property
+    def rejected(self) -> int:
+        return self._rejections.total()
+
+    @contextmanager
+    def rejecting(self) -> Iterator[None]:
+        """A frame that cannot be used is counted and left out, as in the node. Unknown geometry ends the run."""
+        try:
+            yield
+        except NoExtrinsicsError as error:
+            moving = [name for name in self.finder.of_type([TF_MESSAGE]) if name not in self.transforms]
+            hint = f", or pass --tf {moving[0]} if the pose is on that topic" if moving else ""
+            raise AdadsError(f"{error}{hint}") from error
+        except AdadsError as error:
+            listed = str(error) in self._rejections or len(self._rejections) < _MAX_REASONS
+            self._rejections[str(error) if listed else "other reasons"] += 1
+
+    def losses(self) -> list[str]:
+        """What was left out, and why."""
+        unpaired = (
+            f"{self.unpaired} of {self._seen[self.inputs[TOF_IMAGE]]} ToF frames had no partner "
+            f"within sync.tolerance_s ({self.sync.tolerance_s:g} s)"
+        )
+        rejected = [f"{count} of {self._pairs} pairs left out: {why}" for why, count in self._rejections.most_common()]
+        return [*self.bag.warnings, *([unpaired] if self.unpaired else []), *rejected]
+
+    def nothing_usable(self) -> AdadsError:
+        return AdadsError(f"no frame could be used: {'; '.join(self._rejections)}")
+
+    def _context(self) -> Iterator[Entry]:
+        """A recorder often gets CameraInfo and TF after the first images, which they describe no less."""
+        infos = [topic for role, topic in self.inputs.items() if role in (RGB_INFO, TOF_INFO)]
+        for entry in (self.finder.firsts[topic] for topic in infos if topic in self.finder.firsts):
+            self._add(entry)
+        for entry in islice(self.bag.entries(self.transforms), _MAX_EARLY_TRANSFORMS):
+            self._add(entry)
+        latest: dict[object, Entry] = {}
+        for entry in self.bag.entries([*infos, *self.transforms], 0, self.start_ns):
+            self._add(entry)
+            children = tuple(each.child_frame_id for each in getattr(entry.message, "transforms", ()))
+            latest[entry.topic, children] = entry._replace(time_ns=self.start_ns)
+        yield from latest.values()
+
+    def _add(self, entry: Entry) -> list[Frame]:
+        roles = [role for role, topic in self._roles if topic == entry.topic]
+        return [frame for role in roles for frame in self._intake.add(role, entry.message)]
+
+    def _strided(self, frames: list[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            self._pairs += 1
+            if (self._pairs - 1) % self._selection.stride == 0:
+                yield frame
+
+    def _patient(self, sync: SyncSettings) -> SyncSettings:
+        """Lengthen the queues by as much as one stream reached the recorder after the other."""
+        topics = [self.inputs[RGB_IMAGE], self.inputs[TOF_IMAGE]]
+        firsts = [self.finder.firsts[topic] for topic in topics if topic in self.finder.firsts]
+        delays_s = [(first.time_ns - stamp_ns(first.message)) / 1e9 for first in firsts]
+        if len(delays_s) < 2 or (lag_s := abs(delays_s[0] - delays_s[1] + sync.offset_s)) > _MAX_LAG_S:
+            return sync
+        rate_hz = max(self.bag.topics[topic].count for topic in topics) / max(
+            (self.bag.end_ns - self.bag.start_ns) / 1e9 - lag_s, 1e-3
+        )
+        return sync.model_copy(update={"queue_size": min(sync.queue_size + int(lag_s * rate_hz), 1000)})
+
+    def _why_no_pair(self) -> str:
+        for role, topic in self.inputs.items():
+            if role not in (RGB_INFO, TOF_INFO) and not self._seen[topic]:
+                return f"{topic} has no readable message between --start and --end"
+        skew_s = self._intake.pairer.closest_skew_s
+        if skew_s is None:
+            return "no frames pair: the stamps do not advance, or the confidence images' differ from the depth's"
+        apart = f"{abs(skew_s) * 1000:.0f} ms" if abs(skew_s) < 10 else f"{abs(skew_s):.0f} s"
+        return (
+            f"no ToF frame has a colour frame within sync.tolerance_s ({self.sync.tolerance_s:g} s): the nearest "
+            f"stamps are {apart} apart; raise the tolerance, or if the cameras' clocks differ "
+            f"try -p sync.offset_s:={self.sync.offset_s - skew_s:.3f}"
+        )

@@ -1,0 +1,128 @@
+"""A bag through the node's pipeline, into another bag. One thread reads, one runs the model and one writes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+
+from adads_ros.bags.destinations import Destinations
+from adads_ros.bags.frames import FrameSource
+from adads_ros.bags.overlap import read_ahead, write_behind
+from adads_ros.bags.reader import Entry
+from adads_ros.bags.types import TF_MESSAGE, bag_messages
+from adads_ros.bags.writer import BagWriter, write_bag
+from adads_ros.errors import AdadsError
+from adads_ros.pipeline.outputs import STATUS_TOPIC, TOPICS, Outputs
+from adads_ros.pipeline.process import Pipeline, Result, Scene
+from adads_ros.sensor.files import write_ply, write_png
+from adads_ros.sensor.pairing import stamp_ns
+
+NODE = "/adads"
+# Copied messages travel with the next frame, or a fast /tf would use up the read-ahead. These bound their wait.
+_MAX_IMAGES, _MAX_COPIES = 8, 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    frames: int
+    interrupted: bool
+
+
+@dataclass
+class _Step:
+    """The messages to copy, and then the frame that follows them, if any."""
+
+    copies: list[Entry] = field(default_factory=list)
+    time_ns: int = 0
+    scene: Scene | None = None
+    result: Result | None = None
+    latency_s: float = 0.0
+    dropped_frames: int = 0
+
+
+def replay(source: FrameSource, pipeline: Pipeline, destinations: Destinations) -> Outcome:
+    """Ctrl-C ends the bag after the frames that are done."""
+    destinations.check(source.bag.path)
+    interrupted = True
+    with write_bag(destinations.bag, compress=destinations.compress, overwrite=destinations.overwrite) as bag:
+        sink = _Sink(source, pipeline, destinations, bag)
+        with (
+            write_behind() as later,
+            closing(read_ahead(_steps(source, pipeline, _copied_topics(source, destinations)))) as steps,
+            source.progress_bar() as progress,
+            suppress(KeyboardInterrupt),
+        ):
+            for step in steps:
+                _estimate(step, source, pipeline)
+                later(sink.write, step)
+                progress.update(step.scene is not None)
+            interrupted = False
+        if not sink.frames:
+            raise KeyboardInterrupt if interrupted else source.nothing_usable()
+    return Outcome(sink.frames, interrupted)
+
+
+def _copied_topics(source: FrameSource, destinations: Destinations) -> set[str]:
+    kept = set(source.inputs.values()) if destinations.keep_inputs else set()
+    if clash := kept & {f"{NODE}/{topic}" for topic in destinations.topics}:
+        raise AdadsError(f"--keep-inputs cannot keep {min(clash)}, which is an output too")
+    return kept | set(source.finder.of_type([TF_MESSAGE]))
+
+
+def _steps(source: FrameSource, pipeline: Pipeline, copied: set[str]) -> Iterator[_Step]:
+    step, images = _Step(), 0
+    for item in source.read(copied):
+        if not isinstance(item, Entry):
+            started = time.perf_counter()
+            with source.rejecting():
+                step.scene = pipeline.prepare(item)
+            step.time_ns, step.latency_s = source.time_ns, time.perf_counter() - started
+            step.dropped_frames = source.rejected
+        elif item.topic in copied:
+            step.copies.append(item)
+            images += hasattr(item.message, "data")
+        if step.scene is not None or images >= _MAX_IMAGES or len(step.copies) >= _MAX_COPIES:
+            yield step
+            step, images = _Step(), 0
+    yield step
+
+
+def _estimate(step: _Step, source: FrameSource, pipeline: Pipeline) -> None:
+    if step.scene is not None:
+        started = time.perf_counter()
+        with source.rejecting():
+            step.result = pipeline.estimate(step.scene)
+        step.latency_s += time.perf_counter() - started
+
+
+class _Sink:
+    def __init__(self, source: FrameSource, pipeline: Pipeline, destinations: Destinations, bag: BagWriter) -> None:
+        self._input_topics, self._pipeline, self._to, self._bag = source.bag.topics, pipeline, destinations, bag
+        self._outputs = Outputs(pipeline, bag_messages())
+        self.frames = 0
+
+    def write(self, step: _Step) -> None:
+        for topic, time_ns, message in step.copies:
+            self._bag.write(topic, self._input_topics[topic].type, time_ns, message)
+        if step.result is None:
+            return
+        result, wanted = step.result, self._to.topics
+        messages = [*self._outputs.of_scene(result.scene, wanted), *self._outputs.of_result(result, wanted)]
+        if STATUS_TOPIC in wanted:
+            status = self._outputs.status(result, latency_s=step.latency_s, dropped_frames=step.dropped_frames)
+            messages.append((STATUS_TOPIC, status))
+        for topic, message in messages:
+            self._bag.write(f"{NODE}/{topic}", TOPICS[topic], step.time_ns, message)
+        self._write_files(result)
+        self.frames += 1
+
+    def _write_files(self, result: Result) -> None:
+        for earlier in () if self.frames else self._to.earlier_files():
+            earlier.unlink()
+        stem = f"{self.frames:06d}_{stamp_ns(result.scene.frame.rgb)}"
+        if self._to.png_folder is not None:
+            images = {"rgb": result.scene.view.rgb, "depth": result.depth, "uncertainty": result.uncertainty}
+            for name, pixels in images.items():
+                write_png(self._to.png_folder / f"{stem}_{name}.png", pixels)
+        if self._to.ply_folder is not None:
+            write_ply(self._to.ply_folder / f"{stem}_points.ply", self._pipeline.cloud(result))

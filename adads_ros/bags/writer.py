@@ -1,0 +1,68 @@
+"""An mcap bag folder that appears whole, or not at all."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from adads_ros.bags.storage import METADATA, is_storage_file
+from adads_ros.bags.topics import is_static
+from adads_ros.bags.types import serialise, typestore
+from adads_ros.errors import AdadsError
+
+_FOR_EVER = QosTime(9223372036, 854775807)
+_LATCHED = Qos(
+    history=QosHistory.KEEP_LAST,
+    depth=100,
+    reliability=QosReliability.RELIABLE,
+    durability=QosDurability.TRANSIENT_LOCAL,
+    deadline=_FOR_EVER,
+    lifespan=_FOR_EVER,
+    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_FOR_EVER,
+    avoid_ros_namespace_conventions=False,
+)
+
+
+class BagWriter:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._connections: dict[str, Connection] = {}
+
+    def write(self, topic: str, type_: str, time_ns: int, message: Any) -> None:
+        if topic not in self._connections:
+            # tf2 subscribes to /tf_static as transient local, and hears no player that offers less.
+            qos = [_LATCHED] if is_static(topic) else []
+            self._connections[topic] = self._writer.add_connection(
+                topic, type_, typestore=typestore(), offered_qos_profiles=qos
+            )
+        self._writer.write(self._connections[topic], time_ns, serialise(message, type_))
+
+
+@contextmanager
+def write_bag(path: Path, *, compress: bool = False, overwrite: bool = False) -> Iterator[BagWriter]:
+    """The bag takes the place of `path` if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(".partial", f".{path.name}.", path.parent) as staging:
+        partial = Path(staging, path.name)
+        writer = Writer(partial, version=8, storage_plugin=StoragePlugin.MCAP)  # Humble cannot read version 9
+        if compress:
+            writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        with writer:
+            yield BagWriter(writer)
+        if overwrite and path.exists():
+            check_replaceable(path)
+            shutil.rmtree(path)
+        partial.rename(path)
+
+
+def check_replaceable(path: Path) -> None:
+    """A slip of the hand must not cost a folder of other things."""
+    if not path.is_dir() or not all(file.name == METADATA or is_storage_file(file) for file in path.iterdir()):
+        raise AdadsError(f"{path} is not a bag folder, or holds other files too, so it is never replaced")

@@ -1,0 +1,71 @@
+"""Options for what becomes of an evaluation: a page, JSON and an exit status."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from adads_ros.errors import AdadsError
+from adads_ros.report.measures import MEASURES, METHODS, RUN
+from adads_ros.report.thresholds import Threshold
+
+if TYPE_CHECKING:
+    from adads_ros.report.report import Report
+
+THRESHOLD_FAILED = 3
+
+
+def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the report")
+    group.add_argument("--report", type=Path, metavar="FILE.html", help="write one page that opens offline")
+    group.add_argument("--json", type=Path, metavar="FILE.json", help="write the same figures, and every frame's")
+    group.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        metavar="LIMIT",
+        help=f"exit with {THRESHOLD_FAILED} unless this holds, such as 'rmse_m<=0.05' or 'valid_fraction>0.9'",
+    )
+
+
+def check_report_arguments(args: argparse.Namespace) -> None:
+    """Call before the run. The suffixes keep a slip of the hand from overwriting a bag or an image."""
+    for text in args.require:
+        Threshold.parse(text)
+    for flag, path, suffixes in (("--report", args.report, (".html", ".htm")), ("--json", args.json, (".json",))):
+        if path is None:
+            continue
+        if path.is_dir() or path.suffix.lower() not in suffixes:
+            raise AdadsError(f"{flag} {path} must name a {suffixes[0]} file")
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def print_figures(report: "Report") -> None:
+    scores = report.scores
+    print(" " * 28 + "".join(f"{METHODS.get(method, method):>18}" for method in scores))
+    for name in dict.fromkeys(name for each in scores.values() for name in each):
+        cells = (MEASURES[name].text(each[name]) if name in each else "" for each in scores.values())
+        print(f"{name:<28}" + "".join(f"{cell:>18}" for cell in cells).rstrip())
+    for name in (name for name in RUN if name in report.figures):
+        print(f"{name:<28}{MEASURES[name].text(report.figures[name]):>18}")
+    for note in report.notes:
+        print(f"note: {note}", file=sys.stderr)
+
+
+def deliver(reports: "Report | Sequence[Report]", args: argparse.Namespace) -> int:
+    """Write the files that were asked for, print each verdict and each check, and return the exit status."""
+    from adads_ros.report.page import write_json, write_page
+
+    reports = reports if isinstance(reports, Sequence) else [reports]
+    checked = [(report, [Threshold.parse(text).check(report.figures) for text in args.require]) for report in reports]
+    for path, write in ((args.json, write_json), (args.report, write_page)):
+        if path is not None:
+            write(path, checked)
+    for report, checks in checked:
+        print(f"{report.title}: {report.verdict.headline} {report.verdict.reason}")
+        for check in checks:
+            print(f"  {check}")
+    if written := [str(path) for path in (args.report, args.json) if path is not None]:
+        print(f"Wrote {' and '.join(written)}")
+    return 0 if all(check.passed for _, checks in checked for check in checks) else THRESHOLD_FAILED

@@ -1,0 +1,1 @@
+"""An evaluation as one page and as JSON, for bags and data sets alike."""

@@ -1,0 +1,71 @@
+"""Gathers a report frame by frame, keeping every frame's figures and only a few frames' pictures."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from adads_ros.errors import AdadsError
+from adads_ros.report.measures import figure_name
+from adads_ros.report.pictures import Example
+from adads_ros.report.report import Basis, FrameFigures, Report, summarise
+from adads_ros.sensor.arrays import Array
+
+_SHOWN = 2
+_RANKINGS = ("rmse_m", "proxy_rmse_m", "sensor_mae_m")
+
+
+class Collector:
+    def __init__(self) -> None:
+        self.frames: list[FrameFigures] = []
+        self._methods: dict[str, None] = {}
+        self._ranked_by = ""
+        self._extremes: list[Example] = []
+
+    def add(
+        self,
+        name: str,
+        scores: Mapping[str, Mapping[str, float]],
+        *,
+        rgb: Array,
+        measured: Array,
+        depths: Mapping[str, Array],
+        uncertainty: Array,
+        truth: Array | None = None,
+        time_s: float | None = None,
+    ) -> None:
+        """`scores` and `depths` go by method: `adads`, `bicubic`, `classical` and any others.
+
+        All the images have one field of view.
+        """
+        figures = {
+            figure_name(method, measure): float(value)
+            for method, measures in scores.items()
+            for measure, value in measures.items()
+            if math.isfinite(value)
+        }
+        self._methods |= dict.fromkeys(scores)
+        self.frames.append(FrameFigures(name, time_s, figures))
+        self._ranked_by = self._ranked_by or next((measure for measure in _RANKINGS if measure in figures), "")
+        if self._ranked_by in figures:
+            example = Example.shrunk(name, figures, rgb, measured, depths, uncertainty, truth)
+            self._extremes = sorted([*self._extremes, example], key=lambda each: each.figures[self._ranked_by])
+            del self._extremes[_SHOWN:-_SHOWN]
+
+    def report(
+        self,
+        title: str,
+        *,
+        basis: Basis,
+        facts: Mapping[str, Any],
+        notes: Sequence[str] = (),
+        figures: Mapping[str, float] | None = None,
+        overlay: tuple[str, Array] | None = None,
+    ) -> Report:
+        """`figures` are those of the whole run, which no frame has."""
+        if not self.frames:
+            raise AdadsError("no frame was evaluated")
+        half = len(self._extremes) // 2
+        best, worst = self._extremes[:half], self._extremes[half:][::-1]
+        summary = {**summarise(self.frames), **(figures or {})}
+        methods = list(self._methods)
+        return Report(title, basis, methods, summary, facts, notes, self.frames, self._ranked_by, best, worst, overlay)

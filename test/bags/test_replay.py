@@ -1,0 +1,221 @@
+import gc
+import os
+import signal
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+import recordings
+import yaml
+from analytic import Blocky
+from PIL import Image
+from recordings import PERIOD_NS, RGB, RGB_INFO, SMALL, START_NS, TOF, image, pixels, read, scene_rows, write
+
+from adads_ros.pipeline.outputs import TOPICS
+from adads_ros.pipeline.process import Pipeline
+from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.settings import Settings
+
+DEPTH = "/adads/depth/image"
+
+
+@pytest.fixture
+def bag(tmp_path):
+    return write(tmp_path / "in", scene_rows(6))
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def frame_numbers(path):
+    return [(stamp_ns(message) - START_NS) / PERIOD_NS for _, message in read(path)[DEPTH]]
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1"])
+def test_every_topic_of_the_node_is_written_with_the_pipelines_depth(adads, tmp_path, out, storage):
+    result = adads("replay", write(tmp_path / "in.bag", scene_rows(3), storage), "--out", out, "--keep-inputs")
+    assert (result.status, result.err) == (0, "")
+    assert f"Wrote 3 frames to {out}" in result.out
+    found = read(out)
+    inputs = {RGB, TOF, RGB_INFO, recordings.TOF_INFO, "/tf_static"}
+    assert set(found) == {f"/adads/{topic}" for topic in TOPICS} | inputs
+    expected = Pipeline(Settings().updated(SMALL.parameters()), Blocky())(SMALL.frame())
+    np.testing.assert_array_equal(pixels(found[DEPTH][0][1]), expected.depth)
+    np.testing.assert_array_equal(pixels(found[RGB][0][1]), SMALL.rgb())
+    assert found[RGB_INFO][0][1].k[0] == SMALL.colour.fx
+    assert frame_numbers(out) == [0, 1, 2]
+    status = found["/adads/status"][0][1]
+    assert (status.header.frame_id, status.model, status.skew_s) == ("colour", "blocky", 0.002)
+
+
+def test_tf_is_copied_and_static_tf_is_latched_even_from_before_the_start(adads, tmp_path, out):
+    moving = [("/tf", START_NS + n * PERIOD_NS, recordings.transform("odom", "colour", SMALL.pose)) for n in range(6)]
+    source = write(tmp_path / "in", scene_rows(6) + moving)
+    assert adads("replay", source, "--out", out, "--start", 0.15, "--end", 0.45, "--topics", DEPTH).status == 0
+    found = read(out)
+    assert {topic: len(messages) for topic, messages in found.items()} == {DEPTH: 3, "/tf": 3, "/tf_static": 1}
+    assert frame_numbers(out) == [2, 3, 4]
+    assert found["/tf_static"][0][0] == START_NS + 150_000_000
+    topics = yaml.safe_load((out / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    offered = {t["topic_metadata"]["name"]: t["topic_metadata"] for t in topics["topics_with_message_count"]}
+    assert yaml.safe_load(offered["/tf_static"]["offered_qos_profiles"])[0]["durability"] == 1  # transient local
+
+
+def test_stride_compression_and_files(adads, bag, out, tmp_path):
+    files = tmp_path / "files"
+    assert adads("replay", bag, "--out", out, "--stride", 4, "--compress", "--png", files, "--ply", files).status == 0
+    assert frame_numbers(out) == [0, 4]
+    assert (out / "out.mcap").stat().st_size < 200_000
+    found, stem = read(out), f"000001_{START_NS + 4 * PERIOD_NS}"
+    millimetres = np.asarray(Image.open(files / f"{stem}_depth.png"))
+    np.testing.assert_allclose(millimetres, np.nan_to_num(pixels(found[DEPTH][1][1])) * 1000, atol=0.51)
+    assert (
+        f"element vertex {found['/adads/points'][1][1].width}\n".encode() in (files / f"{stem}_points.ply").read_bytes()
+    )
+    assert len(list(files.iterdir())) == 8
+
+
+def test_each_tof_frame_gets_its_nearest_colour_frame_and_the_rest_are_counted(adads, tmp_path, out):
+    rows = recordings.without(scene_rows(8), TOF)
+    for ms in (10, 190, 350, 480):
+        rows.append((TOF, START_NS + ms * 10**6, image(START_NS + ms * 10**6, "tof", SMALL.readings())))
+    result = adads("replay", write(tmp_path / "in", rows), "--out", out)
+    assert frame_numbers(out) == [0, 2, 5]
+    assert "1 of 4 ToF frames had no partner" in result.err
+
+
+@pytest.mark.parametrize("late", [RGB, TOF, RGB_INFO, "/tf_static"])
+def test_a_topic_that_reached_the_recorder_late_costs_no_frame(adads, tmp_path, out, late):
+    rows = [(topic, time_ns + 2 * 10**9 * (topic == late), message) for topic, time_ns, message in scene_rows(30)]
+    assert adads("replay", write(tmp_path / "in", rows), "--out", out, "--topics", "depth/image").err == ""
+    assert frame_numbers(out) == list(range(30))
+
+
+def test_clocks_that_differ_get_an_offset_that_works(adads, tmp_path, out):
+    rows = scene_rows(1)
+    rows[-1][2].header.stamp.sec -= 1000
+    source = write(tmp_path / "in", rows)
+    refused = adads("replay", source, "--out", out)
+    assert refused.status == 1
+    assert "the nearest stamps are 1000 s apart" in refused.err
+    assert list(tmp_path.iterdir()) == [source]
+    assert adads("replay", source, "--out", out, "-p", refused.err.split()[-1]).status == 0
+
+
+def test_a_pose_on_tf_is_used_only_when_asked_for(adads, tmp_path, out):
+    source = write(tmp_path / "in", [(topic.removesuffix("_static"), *rest) for topic, *rest in scene_rows(2)])
+    refused = adads("replay", source, "--out", out)
+    assert (refused.status, out.exists()) == (1, False)
+    assert "no extrinsics from 'tof' to 'colour'" in refused.err
+    assert "--tf /tf" in refused.err
+    assert adads("replay", source, "--out", out, "--tf", "/tf").status == 0
+
+
+def test_a_frame_without_depth_is_left_out_and_counted(adads, tmp_path, out):
+    rows = scene_rows(3)
+    rows[6][2].data = np.zeros_like(rows[6][2].data)
+    result = adads("replay", write(tmp_path / "in", rows), "--out", out)
+    assert (result.status, frame_numbers(out)) == (0, [0, 2])
+    assert "1 of 3 pairs left out: no valid depth" in result.err
+    assert [status.dropped_frames for _, status in read(out)["/adads/status"]] == [0, 1]
+
+
+def test_a_truncated_bag_gives_what_is_readable_and_says_so(adads, bag, out):
+    os.truncate(bag / "in.mcap", (bag / "in.mcap").stat().st_size // 2 + 5000)
+    result = adads("replay", bag, "--out", out)
+    assert (result.status, frame_numbers(out)) == (0, [0, 1, 2])
+    assert "in.mcap is truncated" in result.err
+    assert "in.mcap is truncated" in adads("replay", bag, "--out", out / "again", "--rgb", "/lost").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-p", "tof.scale:=1000"], "no frame could be used: depth looks like the wrong unit"),
+        (["--start", "5"], "past the bag's end: it lasts 0.502 s"),
+        (["--start", "0.3", "--end", "0.2"], "less than --end"),
+        (["--start", "nan"], "--start must be"),
+        (["--start", "0.41", "--end", "0.42"], "no readable message between"),
+        (["--stride", "0"], "--stride must be"),
+        (["--topics", "depth"], "no topic 'depth': choose from"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_nothing(adads, bag, out, arguments, cause):
+    result = adads("replay", bag, "--out", out, *arguments)
+    assert result.status == 1
+    assert cause in result.err
+    assert result.err.count("\n") == 1
+    assert list(bag.parent.iterdir()) == [bag]
+
+
+def test_nothing_is_overwritten_unasked(adads, bag, out, tmp_path):
+    files = tmp_path / "files"
+    assert adads("replay", bag, "--out", out, "--png", files).status == 0
+    (files / "notes.txt").touch()
+    assert "pass --overwrite" in adads("replay", bag, "--out", out, "--stride", 6).err
+    assert "pass --overwrite" in adads("replay", bag, "--out", tmp_path / "new", "--png", files).err
+    assert adads("replay", bag, "--out", out, "--overwrite", "--png", files, "-p", "tof.scale:=1000").status == 1
+    assert (len(frame_numbers(out)), len(list(files.iterdir()))) == (6, 19)
+
+    assert adads("replay", bag, "--out", out, "--overwrite", "--png", files, "--stride", 6).status == 0
+    assert (len(frame_numbers(out)), len(list(files.iterdir()))) == (1, 4)
+
+
+def test_the_input_and_other_files_are_not_overwritten_even_when_asked(adads, bag, out, tmp_path):
+    (tmp_path / "link").symlink_to(bag)
+    for source, target in [(bag, bag), (bag / "in.mcap", bag), (bag, tmp_path), (bag, tmp_path / "link")]:
+        assert "overlaps the input" in adads("replay", source, "--out", target, "--overwrite").err
+    assert "outside --out" in adads("replay", bag, "--out", out, "--png", out / "png").err
+    out.mkdir()
+    (out / "thesis.tex").touch()
+    assert "never replaced" in adads("replay", bag, "--out", out, "--overwrite").err
+    assert (out / "thesis.tex").exists()
+    assert len(read(bag)[RGB]) == 6
+
+
+@pytest.mark.parametrize("done", [0, 3])
+def test_ctrl_c_leaves_a_valid_bag_of_the_frames_that_were_done(adads, bag, out, done):
+    class Interrupted(Blocky):
+        calls = 0
+
+        def __call__(self, rgb, depth):
+            self.calls += 1
+            if self.calls > done:
+                signal.default_int_handler(signal.SIGINT, None)
+            return super().__call__(rgb, depth)
+
+    adads.model = Interrupted()
+    assert adads("replay", bag, "--out", out).status == 130
+    assert set(bag.parent.iterdir()) == ({bag, out} if done else {bag})
+    if done:
+        assert {len(messages) for topic, messages in read(out).items() if topic != "/tf_static"} == {done}
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith(("adads-read", "adads-write"))]
+
+
+def test_a_failed_write_is_an_error_and_leaves_no_bag(adads, bag, out, tmp_path):
+    (tmp_path / "ply").mkdir()
+    (tmp_path / "ply" / f".000005_{START_NS + 5 * PERIOD_NS}_points.{os.getpid()}.partial.ply").mkdir()
+    assert adads("replay", bag, "--out", out, "--ply", tmp_path / "ply").status == 1
+    assert not out.exists()
+
+
+def test_frames_are_not_kept(adads, tmp_path):
+    class Watching(Blocky):
+        held = ()
+
+        def __call__(self, rgb, depth):
+            self.held += (tracemalloc.get_traced_memory()[0],)
+            return super().__call__(rgb, depth)
+
+    source, adads.model = write(tmp_path / "in", scene_rows(130)), Watching()
+    gc.collect()
+    tracemalloc.start()
+    try:
+        assert adads("replay", source, "--out", tmp_path / "out", "--keep-inputs").status == 0
+    finally:
+        tracemalloc.stop()
+    # The colour images alone of these 80 frames are 2.9 MB.
+    assert np.median(adads.model.held[-25:]) - np.median(adads.model.held[25:50]) < 2_000_000
