@@ -162,6 +162,12 @@ def closest_name(name: str) -> str | None:
     return next(iter(same_leaf or difflib.get_close_matches(name, FIELDS, n=1, cutoff=0.7)), None)
 
 
+def limits(name: str) -> tuple[Any, Any] | None:
+    """The least and the greatest value of a numeric setting."""
+    rules = FIELDS[name].metadata
+    return (rules[0].ge, rules[1].le) if rules else None
+
+
 def _explain(problem: Mapping[str, Any]) -> str:
     name = ".".join(part for part in problem["loc"] if isinstance(part, str))
     reason = problem["msg"].removeprefix("Value error, ")
@@ -177,3 +183,9 @@ def _fields(group: type[BaseModel]) -> dict[str, Any]:
 
 FIELDS: dict[str, FieldInfo] = dict(flatten(_fields(Settings)))
 """Each setting's type, default, range and description, by its dotted name."""
+
+FIXED_ONCE_CONFIGURED = (
+    *("model", "device", "backend", "threads", "second_stage", "autostart"),
+    *("rgb.reliable", "rgb.transport", "tof.reliable", "tof.transport", "tof.confidence"),
+)
+"""What the node reads when it loads the model and subscribes. All else can change between frames."""

@@ -25,6 +25,12 @@ class Frame:
     transforms: TransformTree = field(default_factory=TransformTree)
     skew_s: float = 0.0
 
+    def messages(self) -> dict[str, Any]:
+        """What a driver would publish, by topic, with CameraInfo first so that the images find it."""
+        infos = {RGB_INFO: self.rgb_info, TOF_INFO: self.tof_info}
+        messages = {**infos, TOF_CONFIDENCE: self.confidence, RGB_IMAGE: self.rgb, TOF_IMAGE: self.tof}
+        return {topic: message for topic, message in messages.items() if message is not None}
+
 
 class Intake:
     """Caches CameraInfo and TF, whose stamps mean nothing, and pairs the images. Decodes nothing, so it is quick."""

@@ -39,6 +39,8 @@ class Pairer(ABC):
     def __init__(self, settings: SyncSettings) -> None:
         self.settings = settings
         self.paired = 0
+        self.misses = 0
+        """ToF frames since the last pair."""
         self.closest_skew_s: float | None = None
         """The smallest skew on offer since the last pair, which tells why there is none."""
         self._tolerance_ns = round(settings.tolerance_s * 1e9)
@@ -56,6 +58,7 @@ class Pairer(ABC):
         if stream == TOF:
             stamp_ns += round(self.settings.offset_s * 1e9)
             self._tof_count += 1
+            self.misses += 1
         if self._recent[stream] and stamp_ns <= self._recent[stream][-1]:
             self._restart(stream)
         self._recent[stream].append(stamp_ns)
@@ -92,7 +95,7 @@ class Pairer(ABC):
     def _count(self, matches: list[tuple[Stamped, Stamped]]) -> list[Pair]:
         self.paired += len(matches)
         if matches:
-            self.closest_skew_s = None
+            self.closest_skew_s, self.misses = None, 0
         return [Pair(rgb.item, tof.item, (tof.stamp_ns - rgb.stamp_ns) / 1e9) for rgb, tof in matches]
 
 

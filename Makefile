@@ -1,0 +1,39 @@
+# `make demo` and `make test` do the set-up they need. To use your own ROS 2, source it first.
+
+PYTHON ?= python3
+EXTRAS ?= demo train eval paper onnx dev
+# Which ROS 2 to take from PyPI where none is sourced: jazzy or kilted.
+ROS_WHEELS ?= jazzy
+
+SHELL := bash
+# Beside a sourced ROS the environment must see its Python packages, and the message needs its install space.
+VENV_OPTIONS := $(if $(ROS_DISTRO),--system-site-packages)
+RUN := $(if $(ROS_DISTRO),source install/local_setup.bash &&) source .venv/bin/activate &&
+
+.PHONY: demo test lint soak overhead setup
+
+demo: setup
+	$(RUN) adads demo
+
+test: setup
+	$(RUN) python -m pytest $(PYTEST_ARGS)
+
+lint: setup
+	$(RUN) ruff check . && ruff format --check . && mypy
+
+soak: setup
+	$(RUN) PYTHONPATH=test/support:$$PYTHONPATH python test/manual/soak.py $(SOAK_ARGS)
+
+overhead: setup
+	$(RUN) PYTHONPATH=test/support:$$PYTHONPATH python test/manual/overhead.py
+
+setup: .venv/.ready
+
+.venv/.ready: setup.cfg package.xml CMakeLists.txt msg/FrameStatus.msg scripts/setup_venv.py | .venv/bin/pip
+	.venv/bin/python scripts/setup_venv.py $(ROS_WHEELS) $(EXTRAS)
+	touch $@
+
+.venv/bin/pip:
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	.venv/bin/python -m pip install --upgrade 'pip>=23.1'
+	touch .venv/COLCON_IGNORE

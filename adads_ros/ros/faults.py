@@ -1,0 +1,77 @@
+"""What is wrong with a running node, and its likely cure. Causes come before their effects."""
+
+import time
+from typing import NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from adads_ros.pipeline.geometry import NoCameraInfoError, NoExtrinsicsError
+from adads_ros.pipeline.intake import RGB_IMAGE, TOF_CONFIDENCE, TOF_IMAGE
+from adads_ros.ros.inputs import Inputs
+from adads_ros.ros.session import Session
+
+PATIENCE_S = 2.5
+"""With diagnostics at 1 Hz, this names a fault within five seconds."""
+
+
+class Health(NamedTuple):
+    level: bytes
+    message: str
+
+
+def health_of(session: Session) -> Health:
+    if fault := _stall(session) or _silence(session.inputs) or _no_pairs(session):
+        return Health(DiagnosticStatus.ERROR, fault)
+    processor, now_s = session.processor, time.monotonic()
+    if processor.failure and now_s - processor.failure.time_s < PATIENCE_S:
+        some_succeed = now_s - processor.succeeded_s < PATIENCE_S
+        return Health(DiagnosticStatus.WARN if some_succeed else DiagnosticStatus.ERROR, _failure(session))
+    if not session.pairs.count:
+        return Health(DiagnosticStatus.WARN, "waiting for the first pair")
+    return Health(DiagnosticStatus.OK, "idle: no output has a subscriber" if processor.idle else "running")
+
+
+def _stall(session: Session) -> str:
+    busy_s = session.processor.worker.busy_s
+    if busy_s < PATIENCE_S:
+        return ""
+    return f"the worker has stalled on one frame for {busy_s:.0f} s: lower output.scale, or check the device's load"
+
+
+def _silence(inputs: Inputs) -> str:
+    silent = [topic for topic, meter in inputs.meters.items() if meter.silent_s > PATIENCE_S]
+    return ". ".join(f"no messages on {inputs.name(topic)}: {_why_silent(inputs, topic)}" for topic in silent)
+
+
+def _why_silent(inputs: Inputs, topic: str) -> str:
+    mismatch = inputs.mismatch(topic)
+    if mismatch is None:
+        return f"it has no publisher; start the driver, or remap {topic}"
+    return mismatch or "its publisher is silent, or large images get lost; check the driver and the DDS profile"
+
+
+def _no_pairs(session: Session) -> str:
+    if session.pairs.silent_s < PATIENCE_S + 0.5:  # later than a silent topic, which would be the cause
+        return ""
+    inputs, sync = session.inputs, session.settings.sync
+    if session.intake.confidence_pairer.misses > 2:
+        return f"{inputs.name(TOF_CONFIDENCE)} does not carry the depth's stamps: remap it, or unset tof.confidence"
+    gap_s = inputs.meters[TOF_IMAGE].median - inputs.meters[RGB_IMAGE].median
+    return (
+        f"no pairs, as the clocks disagree: ToF stamps are {gap_s:+.3f} s from colour stamps; "
+        f"put both drivers on one clock, set sync.offset_s to {-gap_s:.3f}, or raise sync.tolerance_s "
+        f"({sync.tolerance_s:g}); if one camera only arrives late, raise sync.queue_size"
+    )
+
+
+def _failure(session: Session) -> str:
+    failure, inputs = session.processor.failure, session.inputs
+    assert failure
+    if failure.kind is NoCameraInfoError:
+        topic = f"{failure.camera}/camera_info"
+        if mismatch := inputs.mismatch(topic):
+            return f"no CameraInfo on {inputs.name(topic)}: {mismatch}"
+        return str(NoCameraInfoError(failure.camera, inputs.name(topic)))
+    if failure.kind is NoExtrinsicsError and inputs.tf_problem:
+        return f"{failure.message}; {inputs.tf_problem}"
+    return failure.message

@@ -1,0 +1,104 @@
+"""The node's input topics, and why one of them may be silent."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import (
+    DurabilityPolicy,
+    QoSCompatibility,
+    QoSPolicyKind,
+    QoSProfile,
+    ReliabilityPolicy,
+    qos_check_compatible,
+)
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from adads_ros.errors import AdadsError
+from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TF_STATIC, TOF_CONFIDENCE, TOF_IMAGE, TOF_INFO
+from adads_ros.pipeline.messages import CAMERA_INFO, IMAGE, POINT_CLOUD
+from adads_ros.ros.messages import message_class
+from adads_ros.ros.meters import Meter
+from adads_ros.ros.parameters import given_at_start
+from adads_ros.ros.publishers import OVERRIDABLE
+from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.settings import Settings
+
+_TRANSPORTS = {"raw": IMAGE, "compressed": "sensor_msgs/msg/CompressedImage", "points": POINT_CLOUD}
+
+
+class Inputs:
+    """Subscriptions that pass each message to `receive(topic, message)`, and meter the images."""
+
+    def __init__(self, node: Node, settings: Settings, receive: Callable[[str, Any], None]) -> None:
+        self._node, self._receive = node, receive
+        images = {RGB_IMAGE: _TRANSPORTS[settings.rgb.transport], TOF_IMAGE: _TRANSPORTS[settings.tof.transport]}
+        if settings.tof.confidence != "none":
+            images[TOF_CONFIDENCE] = IMAGE
+        self._types = {RGB_INFO: CAMERA_INFO, TOF_INFO: CAMERA_INFO, **images}
+        self._reliable = {"rgb": settings.rgb.reliable, "tof": settings.tof.reliable}
+        self._subscriptions: dict[str, Any] = {}
+        self.meters = {topic: Meter() for topic in images}
+        """Each image's arrivals, with how far its stamp is ahead of the steady clock."""
+        self.tf_problem = ""
+
+    def open(self) -> None:
+        self._subscribe_to_tf()
+        for topic, type_name in self._types.items():
+            self._subscribe(topic, type_name)
+        self.meters = {topic: Meter() for topic in self.meters}
+
+    def close(self) -> None:
+        while self._subscriptions:
+            self._node.destroy_subscription(self._subscriptions.popitem()[1])
+
+    def name(self, topic: str) -> str:
+        """The topic as remapped."""
+        return self._node.resolve_topic_name(topic)
+
+    def mismatch(self, topic: str) -> str | None:
+        """Why the topic's publishers cannot reach us, "" if one can, or None if there is none."""
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        return min((self._mismatch_with(topic, publisher) for publisher in publishers), key=len, default=None)
+
+    def _mismatch_with(self, topic: str, publisher: Any) -> str:
+        camera, ours = topic.partition("/")[0], self._subscriptions[topic].qos_profile
+        if publisher.topic_type != self._types[topic]:
+            cure = f"set {camera}.transport" if topic in (RGB_IMAGE, TOF_IMAGE) else f"remap {topic}"
+            return f"it carries {publisher.topic_type}, not {self._types[topic]}; {cure}"
+        if qos_check_compatible(publisher.qos_profile, ours)[0] != QoSCompatibility.ERROR:
+            return ""
+        if ours.reliability == ReliabilityPolicy.RELIABLE != publisher.qos_profile.reliability:
+            return f"incompatible QoS, as its publisher is best effort; set {camera}.reliable to false"
+        return "incompatible QoS; remove this topic's qos_overrides"
+
+    def _subscribe(self, topic: str, type_name: str) -> None:
+        reliable = self._reliable[topic.partition("/")[0]]
+        qos = QoSProfile(depth=5, reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT)
+        # A QoS parameter is read-only once declared, and would then outvote every later change of `reliable`.
+        overridden = f"qos_overrides.{self.name(topic)}.subscription.reliability" in given_at_start(self._node)
+        policies = [policy for policy in OVERRIDABLE if overridden or policy != QoSPolicyKind.RELIABILITY]
+        self._subscriptions[topic] = self._node.create_subscription(
+            message_class(type_name),
+            topic,
+            partial(self._on_message, topic),
+            qos,
+            qos_overriding_options=QoSOverridingOptions(policies),
+        )
+
+    def _subscribe_to_tf(self) -> None:
+        try:
+            message_type = message_class("tf2_msgs/msg/TFMessage")
+        except AdadsError as error:  # it matters only once a frame needs extrinsics
+            self.tf_problem = str(error)
+            return
+        qos = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        callback = partial(self._on_message, TF_STATIC)
+        self._subscriptions[TF_STATIC] = self._node.create_subscription(message_type, TF_STATIC, callback, qos)
+
+    def _on_message(self, topic: str, message: Any) -> None:
+        if topic in self.meters:
+            self.meters[topic].add(stamp_ns(message) / 1e9 - time.monotonic())
+        self._receive(topic, message)

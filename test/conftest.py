@@ -1,0 +1,30 @@
+"""Keeps ROS on loopback, and offers the node and the reference data as fixtures."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ.setdefault("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))
+pytest.register_assert_rewrite("analytic", "live")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Real frames, bags and calibrations, which are not ours to distribute."""
+    path = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not path.is_dir():
+        pytest.skip("the reference data is not beside the checkout")
+    return path
+
+
+@pytest.fixture
+def start_node():
+    """Starts nodes as `live.LiveNode` does, and stops them after the test."""
+    pytest.importorskip("rclpy")
+    from live import LiveNode
+
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(LiveNode(*arguments, **options))

@@ -1,0 +1,64 @@
+"""A node in its own process, and the services and topics that tests reach it by."""
+
+import itertools
+import sys
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
+
+from adads_ros.ros.client import NODE_COMMAND, NodeClient
+from adads_ros.ros.messages import MESSAGES
+from adads_ros.sensor.images import raw_pixels
+
+BLOCKY_COMMAND = (sys.executable, str(Path(__file__).with_name("blocky_node.py")))
+RELIABLE = {"rgb.reliable": True, "tof.reliable": True, "max_age_s": 60.0, "threads": 1}
+
+
+def pixels(message):
+    return raw_pixels(message, "an output")
+
+
+class LiveNode(NodeClient):
+    """`real=True` runs the trained model, and otherwise a stand-in that starts faster."""
+
+    def __init__(self, parameters=None, ros_arguments=(), *, real=False, listen=("depth/image", "status")):
+        super().__init__({**RELIABLE, **(parameters or {})}, ros_arguments, NODE_COMMAND if real else BLOCKY_COMMAND)
+        self.topics, self.stamps, self._clients = list(listen), itertools.count(10**9, 10**9), {}
+        self.listen(listen)
+        self.node.create_subscription(DiagnosticArray, "diagnostics", self.received["diagnostics"].append, 10)
+
+    def frame(self, setup, **changes):
+        return setup.frame(MESSAGES, next(self.stamps), **changes)
+
+    def show(self, setup, **changes):
+        """Every output that is listened to, for one frame of this `analytic.Setup`."""
+        return self.exchange(self.frame(setup, **changes), self.topics)
+
+    def call(self, service_type, name, **fields):
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service_type, f"adads/{name}")
+        self.wait(self._clients[name].service_is_ready)
+        future = self._clients[name].call_async(service_type.Request(**fields))
+        self.wait(future.done)
+        return future.result()
+
+    def set(self, values):
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        return self.call(SetParametersAtomically, "set_parameters_atomically", parameters=parameters).result
+
+    def transition(self, name):
+        transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
+        return self.call(ChangeState, "change_state", transition=transition).success
+
+    def state(self):
+        return self.call(GetState, "get_state").current_state.label
+
+    def diagnosis(self, text, meanwhile=lambda: None):
+        """The next status whose message holds `text`."""
+        seen = self.received["diagnostics"]
+        seen.clear()
+        return self.wait(lambda: next((a.status[0] for a in seen if text in a.status[0].message), None), 60, meanwhile)
