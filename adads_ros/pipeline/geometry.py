@@ -56,6 +56,7 @@ def tof_pose(settings: TofSettings, transforms: TransformTree, rgb_frame_id: str
     pose = transforms.lookup(rgb_frame_id, tof_frame_id)
     if pose is None:
         raise NoExtrinsicsError(
-            f"no extrinsics from {tof_frame_id!r} to {rgb_frame_id!r}: publish the transform on /tf_static, or set tof.pose"
+            f"no extrinsics from {tof_frame_id!r} to {rgb_frame_id!r}: "
+            "publish the transform on /tf_static, or set tof.pose"
         )
     return pose

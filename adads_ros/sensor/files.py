@@ -43,6 +43,11 @@ def write_png(path: Path, pixels: Array) -> None:
         Image.fromarray(to_millimetres(pixels) if pixels.dtype.kind == "f" else pixels).save(partial, compress_level=3)
 
 
+def write_npy(path: Path, values: Array) -> None:
+    with atomic_path(path) as partial:
+        np.save(partial, values)
+
+
 def write_ply(path: Path, cloud: Array) -> None:
     """A binary PLY file of `cloud.POINT`s."""
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud)}"]

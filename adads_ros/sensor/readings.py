@@ -19,7 +19,7 @@ def to_metres(values: Array, settings: TofSettings, confidence: Array | None = N
     with np.errstate(over="ignore", invalid="ignore"):
         metres = values.astype(np.float32) * np.float32(scale)
     valid = (metres >= settings.min_range_m) & (metres <= settings.max_range_m)
-    if np.count_nonzero(valid) < 0.02 * valid.size:
+    if np.count_nonzero(valid) < 0.1 * valid.size:
         _check_unit(metres, scale, settings)
     if not valid.any():
         raise AdadsError(

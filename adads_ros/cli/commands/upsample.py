@@ -1,0 +1,57 @@
+"""Make one depth image sharp with its colour image.
+
+Both must show the same field of view, unless you give tof.calibration, rgb.calibration and tof.pose.
+Writes depth.png (millimetres, 0 for no answer), depth.npy and uncertainty.npy (metres, NaN for no answer),
+the matching rgb.png, cloud.ply and comparison.png.
+
+example:
+  adads upsample photo.jpg tof.png --out out/photo
+"""
+
+import argparse
+from pathlib import Path
+
+from adads_ros.cli.options import add_settings_arguments, settings_from
+from adads_ros.errors import AdadsError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rgb", type=Path, metavar="RGB", help="a JPEG or PNG file")
+    parser.add_argument("depth", type=Path, metavar="DEPTH", help="a 16-bit PNG in millimetres, or .npy in metres")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument(
+        "--fov",
+        type=float,
+        default=60.0,
+        metavar="DEGREES",
+        help="the horizontal field of view, which shapes the cloud if there is no rgb.calibration (default: 60)",
+    )
+    add_settings_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from adads_ros.demo import saving, stills
+    from adads_ros.sensor.camera import Camera
+    from adads_ros.sensor.files import read_colour, read_depth
+
+    settings = settings_from(args)
+    if not 1 <= args.fov <= 170:
+        raise AdadsError(f"--fov must be from 1 to 170 degrees, not {args.fov:g}")
+    if not (settings.tof.calibration or settings.tof.pose):
+        settings = settings.updated({"tof.registered": True})
+    elif not (settings.tof.registered or (settings.tof.calibration and settings.tof.pose and settings.rgb.calibration)):
+        raise AdadsError("registering the depth needs all of tof.calibration, rgb.calibration and tof.pose")
+    rgb, depth = read_colour(args.rgb), read_depth(args.depth)
+    saving.check_folder(args.out, [args.rgb, args.depth])
+
+    camera = Camera.from_fov(rgb.shape[1], rgb.shape[0], args.fov)
+    answer = stills.run_in_process(stills.Still(rgb, depth, camera), settings)
+    saving.save(args.out, answer)
+
+    sizes = (f"{image.shape[1]}x{image.shape[0]}" for image in (depth, answer.depth))
+    print(f"{' to '.join(sizes)} in {answer.latency_s * 1e3:.0f} ms on {answer.device}")
+    print(f"{(answer.depth > 0).mean():.1%} of the pixels have depth")
+    if not settings.rgb.calibration:
+        print(f"The cloud takes the field of view to be {args.fov:g} degrees: set --fov or rgb.calibration")
+    print(f"Wrote {', '.join(saving.NAMES)} in {args.out}")
+    return 0

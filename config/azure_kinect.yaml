@@ -1,0 +1,6 @@
+# Azure Kinect (Azure_Kinect_ROS_Driver): depth/image_raw, not depth_to_rgb. Either depth_unit works.
+# Written from the driver's source, and not yet tried on hardware. docs/cameras.md lists the topics.
+/**:
+  ros__parameters:
+    tof:
+      radial: false

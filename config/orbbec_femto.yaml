@@ -1,0 +1,7 @@
+# Orbbec Femto Bolt and Mega (OrbbecSDK_ROS2), with depth_registration left false.
+# Written from the driver's source, and not yet tried on hardware. docs/cameras.md lists the topics.
+/**:
+  ros__parameters:
+    tof:
+      scale: 0.001
+      radial: false

@@ -1,0 +1,9 @@
+# RealSense D400 and L515 (realsense-ros): depth/image_rect_raw, not aligned_depth_to_color.
+# Written from the driver's source, and not yet tried on hardware. docs/cameras.md lists the topics.
+/**:
+  ros__parameters:
+    tof:
+      # The driver rescales every model's units to millimetres.
+      scale: 0.001
+      radial: false
+      rectified: true

@@ -1,0 +1,14 @@
+# ST VL53L5CX and VL53L7CX (vl53l5cx_ros2). It has no colour camera, so give tof.pose or TF.
+# Start the driver with valid_status:=[5], or it passes failed zones on as distances.
+# Written from the driver's source, and not yet tried on hardware. docs/cameras.md lists the topics.
+/**:
+  ros__parameters:
+    tof:
+      # The driver publishes best effort.
+      reliable: false
+      scale: 1.0
+      radial: false
+      max_range_m: 4.0
+    sync:
+      # Its stamp is the time of the poll, at 15 Hz or less.
+      tolerance_s: 0.04
