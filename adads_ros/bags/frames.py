@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from adads_ros.bags.reader import Bag, Entry
 from adads_ros.bags.storage import END_OF_TIME_NS
-from adads_ros.bags.topics import Choices, Finder
+from adads_ros.bags.topics import DEPTH_TYPES, Choices, Finder
 from adads_ros.bags.types import TF_MESSAGE
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.geometry import NoExtrinsicsError
@@ -43,9 +43,10 @@ class Selection:
 class FrameSource:
     """Finds the topics when it is made, so that a bag of no use is refused before the model loads."""
 
-    def __init__(self, bag: Bag, settings: Settings, selection: Selection, besides: Collection[str] = ()) -> None:
+    def __init__(self, bag: Bag, settings: Settings, selection: Selection, truth: str = "") -> None:
         self.bag, self.finder, self._selection = bag, Finder(bag), selection
-        self.inputs = self.finder.inputs(selection.topics, settings, besides)
+        self.truth = self.finder.named(truth, "--truth", DEPTH_TYPES)
+        self.inputs = self.finder.inputs(selection.topics, settings, besides=[self.truth])
         self.transforms = self.finder.transforms(selection.topics.tf)
         self.start_ns, self.stop_ns = (
             round(min(seconds * 1e9, END_OF_TIME_NS - bag.start_ns - 1024)) + bag.start_ns

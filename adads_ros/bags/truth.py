@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from adads_ros.bags.frames import FrameSource
-from adads_ros.bags.topics import DEPTH_TYPES
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.geometry import NoExtrinsicsError
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_IMAGE, Frame
@@ -18,13 +17,13 @@ from adads_ros.settings import TofSettings
 
 
 class Truth:
-    def __init__(self, source: FrameSource, pipeline: Pipeline, topic: str, sensor: TofSettings) -> None:
+    def __init__(self, source: FrameSource, pipeline: Pipeline, sensor: TofSettings) -> None:
         """`sensor` describes the truth's camera, as the `tof.` settings describe the ToF."""
         self._source = source
         self.notes: list[str] = []
-        self.topic = source.finder.named(topic, "--truth", DEPTH_TYPES)
+        self.topic = source.truth
         if self.topic in (source.inputs[RGB_IMAGE], source.inputs[TOF_IMAGE]):
-            raise AdadsError(f"--truth {topic} is one of the inputs")
+            raise AdadsError(f"--truth {self.topic} is one of the inputs")
         settings = pipeline.settings.model_copy(update={"tof": sensor})
         self._info = None
         if not (sensor.registered or sensor.calibration):

@@ -63,9 +63,9 @@ def evaluate_bag_from(path: Path, args: argparse.Namespace) -> "Report":
     settings, selection = settings_from(args), selection_from(args)
     truth_sensor = load_settings(assignments=[f"tof.{each.removeprefix('tof.')}" for each in args.truth_param]).tof
     with open_bag(path) as bag:
-        source = FrameSource(bag, settings, selection, besides=[args.truth])
+        source = FrameSource(bag, settings, selection, args.truth)
         pipeline = process.Pipeline(settings, process.load_upsampler(settings))
-        return evaluate(source, pipeline, Truth(source, pipeline, args.truth, truth_sensor) if args.truth else None)
+        return evaluate(source, pipeline, Truth(source, pipeline, truth_sensor) if args.truth else None)
 
 
 def selection_from(args: argparse.Namespace) -> "Selection":

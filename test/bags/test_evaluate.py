@@ -1,0 +1,138 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from analytic import Blocky, Panel, trace
+from recordings import PERIOD_NS, RGB, SMALL, START_NS, TOF, copied, image, info, scene_rows, transform, write
+
+from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.sensor.camera import Camera
+
+ALIGNED = replace(SMALL, pose=(0.0,) * 6 + (1.0,))
+
+
+class Knowing(Blocky):
+    """Answers with the scene's true depth, plus an error of a known size."""
+
+    def __init__(self, error_m):
+        self.error_m = np.float32(error_m)
+
+    def __call__(self, rgb, depth):
+        truth = ALIGNED.truth()
+        return DepthEstimate(truth + self.error_m, np.full_like(truth, 0.02), 1, 0.1)
+
+
+def truth_rows(frames, depth, frame_id="colour", topic="/sim/truth", late_ns=0):
+    stamps = [START_NS + index * PERIOD_NS + late_ns for index in range(frames)]
+    return [(topic, stamp, image(stamp, frame_id, depth)) for stamp in stamps]
+
+
+@pytest.fixture
+def evaluate(adads, tmp_path):
+    def run(rows, *arguments):
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        result = adads("eval", write(folder / "bag", rows), "--json", folder / "figures.json", *arguments)
+        if result.status != 1:
+            (result.report,) = json.loads((folder / "figures.json").read_text())["reports"]
+            result.figures = result.report["figures"]
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize(("error_m", "outcome", "covered"), [(0.01, "helped", 1), (0.5, "did_not_help", 0)])
+def test_a_known_error_is_measured_and_judged(adads, evaluate, error_m, outcome, covered):
+    adads.model = Knowing(error_m)
+    result = evaluate(scene_rows(4, ALIGNED) + truth_rows(3, ALIGNED.truth()), "--truth", "/sim/truth")
+    assert (result.status, result.report["basis"], result.report["verdict"]["outcome"]) == (0, "truth", outcome)
+    expected = {"frames": 3, "rmse_m": error_m, "mae_m": error_m, "skew_s": 0.002, "paired_fraction": 1}
+    expected |= {"delta_1.05": covered, "floating": 1 - covered, "within_2_sigma": covered, "flicker_m": 0}
+    assert {name: result.figures[name] for name in expected} == pytest.approx(expected, abs=1e-5)
+    assert result.figures["bicubic.floating"] > 0.005
+    assert result.figures["rmse_ratio"] == pytest.approx(error_m / result.figures["bicubic.rmse_m"], rel=1e-3)
+    assert 0 < result.figures["latency_s"] <= result.figures["latency_p95_s"]
+    assert any("1 frames had no truth" in note for note in result.report["notes"])
+    assert result.report["verdict"]["headline"] in result.out
+
+
+def test_truth_from_another_camera_is_registered_with_its_own_settings(adads, evaluate):
+    adads.model, camera, pose = Knowing(0), Camera.from_fov(160, 120, 70), (-0.1, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+    fifths_of_mm = (trace(ALIGNED.panels, camera, pose)[0] * 5000).round().astype(np.uint16)
+    rows = (
+        scene_rows(2, ALIGNED)
+        + truth_rows(2, fifths_of_mm, "kinect")
+        + [("/sim/camera_info", START_NS, info("kinect", camera))]
+    )
+    arguments = "--truth", "/sim/truth", "--truth-param", "scale:=0.0002"
+    assert "or set --truth-param pose" in evaluate(rows, *arguments).err
+    rows.append(("/tf_static", START_NS, transform("colour", "kinect", pose)))
+    assert evaluate(rows, *arguments).figures["delta_1.05"] > 0.995
+
+
+def test_tof_frames_that_share_a_colour_frame_all_get_its_truth(evaluate):
+    rows = scene_rows(3, ALIGNED) + truth_rows(3, ALIGNED.readings(), "tof", TOF, late_ns=10**7)
+    assert evaluate(rows + truth_rows(3, ALIGNED.truth()), "--truth", "/sim/truth").figures["frames"] == 6
+
+
+def test_one_stream_gets_a_proxy_and_no_verdict(evaluate):
+    result = evaluate(scene_rows(3, replace(ALIGNED, tof=Camera.from_fov(64, 48, 65))), "--require", "rmse_m<1")
+    assert (result.report["basis"], result.report["verdict"]["outcome"]) == ("proxy", "unknown")
+    assert "proxy" in result.report["verdict"]["reason"]
+    assert "rmse_m" not in result.figures
+    assert 0.05 < result.figures["proxy_rmse_m"] < 0.5
+    assert result.figures["bicubic.proxy_floating"] > result.figures["proxy_floating"]
+    assert result.figures["sensor_agreement"] == 1
+    assert result.status == 3
+    assert "rmse_m<1 fails: it was not measured" in result.out
+
+
+def test_a_coarse_sensor_gets_no_proxy_but_still_a_page(evaluate, tmp_path):
+    rows = scene_rows(3, replace(ALIGNED, tof=Camera.from_fov(8, 6, 65)))
+    result = evaluate(rows, "--report", tmp_path / "page.html", "--require", "valid_fraction>0.99")
+    assert (result.status, result.report["basis"]) == (0, "none")
+    assert not [name for name in result.figures if "rmse" in name]
+    assert "too coarse for a proxy" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_flicker_is_jitter_and_not_steady_motion(evaluate):
+    wall = replace(ALIGNED, panels=(Panel(2.0),))
+    assert evaluate(scene_rows(5, wall)).figures["flicker_m"] == pytest.approx(0, abs=1e-5)
+    rows = [row for row in scene_rows(5, wall) if row[0] != TOF]
+    for index in range(5):
+        stamp = START_NS + index * PERIOD_NS
+        rows.append((TOF, stamp, image(stamp, "tof", wall.readings() + np.float32(0.02 * (index % 2)))))
+    figures = evaluate(rows).figures
+    assert [figures["flicker_m"], figures["bicubic.flicker_m"]] == pytest.approx([0.02, 0.02], abs=1e-4)
+
+
+def test_a_topic_name_with_markup_stays_text(evaluate, tmp_path):
+    name = "/camera/color/<img src=x onerror=\"alert('&')\">{{7*7}}"
+    rows = scene_rows(2)
+    result = evaluate([row for row in rows if row[0] != RGB] + copied(rows, RGB, name), "--report", tmp_path / "p.html")
+    assert result.report["facts"]["rgb/image"] == name
+    page = (tmp_path / "p.html").read_text(encoding="utf-8")
+    assert "<img src=x" not in page
+    assert "&lt;img src=x onerror=&#34;alert(&#39;&amp;&#39;)&#34;&gt;{{7*7}}" in page
+
+
+@pytest.mark.parametrize(
+    ("truth", "arguments", "cause"),
+    [
+        ({}, [], "several depth topics, so choose with --tof"),
+        ({}, ["--truth", "/typo", "--tof", TOF], "--truth /typo has no message"),
+        ({}, ["--truth", "/typo"], "--truth /typo has no message"),
+        ({}, ["--truth", TOF, "--tof", TOF], "is one of the inputs"),
+        ({}, ["--truth-param", "scale:=1"], "needs --truth"),
+        ({}, ["--truth", "/sim/truth", "--truth-param", "scal:=1"], "did you mean 'tof.scale'"),
+        ({}, ["--truth", "/sim/truth", "--truth-param", "scale:=1000"], "/sim/truth: depth looks like the wrong unit"),
+        ({"frame_id": "other"}, ["--truth", "/sim/truth"], "no CameraInfo for /sim/truth"),
+        ({"late_ns": 5 * 10**7}, ["--truth", "/sim/truth"], "no message on /sim/truth is within"),
+        ({}, ["--require", "rmse<=1"], "did you mean 'rmse_m'"),
+        ({}, ["--report", "bag.mcap"], "must name a .html file"),
+    ],
+)
+def test_a_mistake_is_named(evaluate, truth, arguments, cause):
+    result = evaluate(scene_rows(2) + truth_rows(2, SMALL.truth(), **truth), *arguments)
+    assert result.status == 1
+    assert cause in result.err
