@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from adads_ros.bags.frames import FrameSource
+from adads_ros.bags.frames import FrameSource, recorded_ns
 from adads_ros.bags.truth import Truth
 from adads_ros.evaluation import baselines, metrics, without_truth
 from adads_ros.pipeline.intake import Frame
@@ -33,7 +33,7 @@ def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None
         for frame, truth_message in _frames(source, truth):
             with source.rejecting():
                 true_depth = truth.depth(frame, truth_message) if truth else None
-                judge.add(frame, true_depth, (source.time_ns - source.bag.start_ns) / 1e9)
+                judge.add(frame, true_depth, (recorded_ns(frame) - source.bag.start_ns) / 1e9)
             progress.update()
     if judge.clearest is None:
         raise source.nothing_usable()

@@ -40,6 +40,11 @@ class Selection:
             raise AdadsError("--stride must be 1 or more")
 
 
+def recorded_ns(frame: Frame) -> int:
+    """When the recorder had both of a `FrameSource` frame's images."""
+    return max(frame.rgb.recorded_ns, frame.tof.recorded_ns)
+
+
 class FrameSource:
     """Finds the topics when it is made, so that a bag of no use is refused before the model loads."""
 
@@ -63,14 +68,12 @@ class FrameSource:
         self._seen: Counter[str] = Counter()
         self._pairs = 0
         self._rejections: Counter[str] = Counter()
-        self.time_ns = self.start_ns
-        """How far the bag has been read."""
 
     def read(self, also: Collection[str] = ()) -> Iterator[Entry | Frame]:
         """The entries of the inputs and of `also`, each followed by the frames that it completes."""
         yield from self._context()
         for entry in self.bag.entries({*self.inputs.values(), *self.transforms, *also}, self.start_ns, self.stop_ns):
-            self.time_ns = entry.time_ns
+            entry.message.recorded_ns = entry.time_ns  # the pairer passes on only the message
             self._seen[entry.topic] += 1
             yield entry
             yield from self._strided(self._add(entry))

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from adads_ros.bags.destinations import Destinations
-from adads_ros.bags.frames import FrameSource
+from adads_ros.bags.frames import FrameSource, recorded_ns
 from adads_ros.bags.overlap import read_ahead, write_behind
 from adads_ros.bags.reader import Entry
 from adads_ros.bags.types import TF_MESSAGE, bag_messages
@@ -33,7 +33,6 @@ class _Step:
     """The messages to copy, and then the frame that follows them, if any."""
 
     copies: list[Entry] = field(default_factory=list)
-    time_ns: int = 0
     scene: Scene | None = None
     result: Result | None = None
     latency_s: float = 0.0
@@ -76,7 +75,7 @@ def _steps(source: FrameSource, pipeline: Pipeline, copied: set[str]) -> Iterato
             started = time.perf_counter()
             with source.rejecting():
                 step.scene = pipeline.prepare(item)
-            step.time_ns, step.latency_s = source.time_ns, time.perf_counter() - started
+            step.latency_s = time.perf_counter() - started
             step.dropped_frames = source.rejected
         elif item.topic in copied:
             step.copies.append(item)
@@ -112,7 +111,7 @@ class _Sink:
             status = self._outputs.status(result, latency_s=step.latency_s, dropped_frames=step.dropped_frames)
             messages.append((STATUS_TOPIC, status))
         for topic, message in messages:
-            self._bag.write(f"{NODE}/{topic}", TOPICS[topic], step.time_ns, message)
+            self._bag.write(f"{NODE}/{topic}", TOPICS[topic], recorded_ns(result.scene.frame), message)
         self._write_files(result)
         self.frames += 1
 

@@ -1,11 +1,12 @@
 """The files of a recording, each opened by rosbags if it is whole and salvaged if it is not."""
 
+import os
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -28,6 +29,7 @@ else:
 
 METADATA = "metadata.yaml"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_MCAP_MAGIC = b"\x89MCAP0\r\n"
 END_OF_TIME_NS = 2**63 - 1
 
 Warn = Callable[[str], None]
@@ -105,7 +107,11 @@ def _open_ros2(reader: Any, name: str, stack: ExitStack) -> Part:
 
 
 def _open_mcap(path: Path, name: str, stack: ExitStack) -> Part:
-    return _open_ros2(McapReader(path), name, stack)
+    reader = McapReader(path)
+    part = _open_ros2(reader, name, stack)
+    # The fastwrite preset has no index, without which rosbags stops at the first message that is out of order.
+    indexed = any(chunk.channel_count for chunk in reader.chunks)
+    return part if indexed else replace(part, messages=reader.messages_scan)
 
 
 def _open_sqlite(path: Path, name: str, stack: ExitStack) -> Part:
@@ -118,7 +124,7 @@ def _open_sqlite(path: Path, name: str, stack: ExitStack) -> Part:
 
 _FORMATS = {
     b"#ROSBAG V2.0": (_open_ros1, salvage.scan_ros1),
-    b"\x89MCAP0\r\n": (_open_mcap, salvage.scan_mcap),
+    _MCAP_MAGIC: (_open_mcap, salvage.scan_mcap),
     b"SQLite format 3": (_open_sqlite, salvage.scan_sqlite),
 }
 
@@ -135,11 +141,17 @@ def _salvaged(path: Path, name: str, scan: Callable[[Path], Iterator[Record]], w
     connections: dict[int, Connection] = {}
     counts: Counter[int] = Counter()
     start_ns, end_ns = END_OF_TIME_NS, 0
-    for connection, time_ns, _ in readable():
-        connections[connection.id] = connection
-        counts[connection.id] += 1
-        start_ns, end_ns = min(start_ns, time_ns), max(end_ns, time_ns + 1)
-    warn(f"{name} is truncated or damaged: {counts.total()} messages before the damage are readable")
+    try:
+        for connection, time_ns, _ in scan(path):
+            connections[connection.id] = connection
+            counts[connection.id] += 1
+            start_ns, end_ns = min(start_ns, time_ns), max(end_ns, time_ns + 1)
+        # rosbags also refuses a whole mcap, if the recorder did not know one topic's definition.
+        whole = _ends_with(path, _MCAP_MAGIC)
+    except Exception:
+        whole = False
+    if not whole:
+        warn(f"{name} is truncated or damaged: {counts.total()} messages before the damage are readable")
     return Part(name, [connections[key]._replace(msgcount=n) for key, n in counts.items()], start_ns, end_ns, messages)
 
 
@@ -158,3 +170,9 @@ def _unpacked(path: Path, stack: ExitStack, warn: Warn) -> Path:
 def _starts_with(path: Path, magic: bytes) -> bool:
     with path.open("rb") as stream:
         return stream.read(len(magic)) == magic
+
+
+def _ends_with(path: Path, magic: bytes) -> bool:
+    with path.open("rb") as stream:
+        stream.seek(-len(magic), os.SEEK_END)
+        return stream.read() == magic

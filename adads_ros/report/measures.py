@@ -30,10 +30,10 @@ ACCURACY = {
     "rmse_m": Measure("RMSE", "mm", "Root mean square error, which large errors at edges dominate.", "lower"),
     "mae_m": Measure("MAE", "mm", "Mean absolute error.", "lower"),
     "delta_1.05": Measure("δ1.05", "%", "Pixels within a factor of 1.05 of the reference.", "higher"),
-    "floating": Measure("Floating points", "%", "Pixels over 5% from every reference depth near them.", "lower"),
+    "floating": Measure("Points in mid-air", "%", "Pixels over 5% from every reference depth near them.", "lower"),
     "within_2_sigma": Measure("Errors within 2σ", "%", "About 95% if the uncertainty is right."),  # noqa: RUF001
 }
-PROXY_ACCURACY = {PROXY + name: replace(each, label=f"Proxy {each.label}") for name, each in ACCURACY.items()}
+PROXY_ACCURACY = {PROXY + name: replace(each, label=f"{each.label}, proxy") for name, each in ACCURACY.items()}
 STEADINESS = {
     "flicker_m": Measure(
         "Flicker",

@@ -55,7 +55,9 @@ def _plot(frames: Sequence[FrameFigures], name: str) -> Plot:
             series[method] = _thinned(np.array(points))
     everything = np.concatenate(list(series.values()))
     (left, low), (right, high) = everything.min(axis=0), everything.max(axis=0)
-    xs, ys = _ticks(left, right, whole=frames[0].time_s is None), _ticks(min(low, 0), max(high, 0))
+    if measure.better or low < high / 2:  # errors are compared by their ratio
+        low = min(low, 0)
+    xs, ys = _ticks(left, right, least_span=5 * (frames[0].time_s is None)), _ticks(low, high, least_span=0.5)
 
     def across(x: float) -> float:
         return round(float((x - xs[0]) / (xs[-1] - xs[0]) * WIDTH), 1)
@@ -83,10 +85,12 @@ def _thinned(points: Array) -> Array:
     return np.concatenate([each[sorted([each[:, 1].argmin(), each[:, 1].argmax()])] for each in stretches])
 
 
-def _ticks(low: float, high: float, *, whole: bool = False) -> list[float]:
+def _ticks(low: float, high: float, *, least_span: float) -> list[float]:
     """Round numbers that enclose the range."""
-    span = max(high - low, 5 if whole else 0) if high - low > 1e-9 else 1.0
+    span = max(high - low, least_span, 0.01)
     power = 10.0 ** math.floor(math.log10(span / 5))
     step = next(power * factor for factor in (1, 2, 5, 10) if span / (power * factor) <= 5)
-    first = math.floor(low / step)
-    return [step * index for index in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)]
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    if first == last:  # a constant: 0 is at the bottom, and 100% at the top
+        first, last = (first - 1, last) if first > 0 else (first, last + 1)
+    return [step * index for index in range(first, last + 1)]

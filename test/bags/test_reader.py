@@ -66,6 +66,30 @@ def test_a_bag_without_message_definitions_as_humble_records_it(tmp_path):
     assert read(path) == read(path / "metadata.yaml") == (images_of(rows), [])
 
 
+def test_an_mcap_whose_recorder_knew_no_definitions(tmp_path):
+    rows = scene_rows()
+    file = storage_of(write(tmp_path / "bag", rows))
+    file.write_bytes(file.read_bytes().replace(b"ros2msg", b"unknown"))
+    assert read(file) == (images_of(rows), [])
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_mcap_without_an_index_and_a_little_out_of_order(tmp_path, chunked):
+    mcap = pytest.importorskip("mcap.writer")
+    rows = [row for row in scene_rows() if row[0] in (RGB, TOF)]
+    rows[2:4] = rows[3], rows[2]
+    with (tmp_path / "fast.mcap").open("wb") as file:
+        writer = mcap.Writer(file, use_chunking=chunked, index_types=mcap.IndexType.CHUNK)
+        writer.start("ros2")
+        schema = writer.register_schema("sensor_msgs/msg/Image", "ros2msg", b"")
+        channels = {topic: writer.register_channel(topic, "cdr", schema) for topic in (RGB, TOF)}
+        for topic, time_ns, message in rows:
+            data = bytes(recordings.STORE.serialize_cdr(message, message.__msgtype__))
+            writer.add_message(channels[topic], time_ns, data, time_ns)
+        writer.finish()
+    assert read(tmp_path / "fast.mcap") == (images_of(rows), [])
+
+
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1"])
 def test_split_files_are_read_in_the_order_of_their_numbers(tmp_path, storage):
     rows, folder = scene_rows(11), tmp_path / "split"

@@ -47,8 +47,22 @@ def test_every_topic_of_the_node_is_written_with_the_pipelines_depth(adads, tmp_
     np.testing.assert_array_equal(pixels(found[RGB][0][1]), SMALL.rgb())
     assert found[RGB_INFO][0][1].k[0] == SMALL.colour.fx
     assert frame_numbers(out) == [0, 1, 2]
+    assert [time_ns for time_ns, _ in found[DEPTH]] == [time_ns for time_ns, _ in found[TOF]]
     status = found["/adads/status"][0][1]
     assert (status.header.frame_id, status.model, status.skew_s) == ("colour", "blocky", 0.002)
+
+
+@pytest.mark.parametrize("options", [[], ["--compress"]])
+def test_foxgloves_own_library_reads_the_output(adads, bag, out, options):
+    mcap, ros2 = pytest.importorskip("mcap.reader"), pytest.importorskip("mcap_ros2.decoder")
+    assert adads("replay", bag, "--out", out, *options).status == 0
+    with (out / "out.mcap").open("rb") as file:
+        reader = mcap.make_reader(file, validate_crcs=True, decoder_factories=[ros2.DecoderFactory()])
+        last = {channel.topic: message for _, channel, _, message in reader.iter_decoded_messages()}
+    assert len(last) == len(TOPICS) + 1
+    assert last["/adads/status"].timestep == 7
+    assert last["/tf_static"].transforms[0].child_frame_id == "tof"
+    np.testing.assert_array_equal(pixels(last[DEPTH]), pixels(read(out)[DEPTH][-1][1]))
 
 
 def test_tf_is_copied_and_static_tf_is_latched_even_from_before_the_start(adads, tmp_path, out):

@@ -171,8 +171,8 @@ def test_a_mistake_starts_nothing(ros2, arguments, cause):
 def test_a_bag_plays_into_the_node_once_it_is_ready(ros2, tmp_path):
     pytest.importorskip("ros2bag")
     bag = recordings.write(tmp_path / "a bag", recordings.scene_rows(30), "sqlite3")
-    topics = f"rgb_topic:={recordings.RGB}", f"tof_topic:={recordings.TOF}"
-    ros2.start("adads_ros", "replay.launch.py", f"bag:={bag}", f"namespace:={ros2.namespace}", *topics)
+    given = f"rgb_topic:={recordings.RGB}", f"tof_topic:={recordings.TOF}", "preset:=demo"
+    ros2.start("adads_ros", "replay.launch.py", f"bag:={bag}", f"namespace:={ros2.namespace}", *given)
     assert ros2.parameters("adads", "use_sim_time") == [True]
     assert ros2.depth().header.frame_id == "colour"
     assert ros2.process.wait(120) == 0

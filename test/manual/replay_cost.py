@@ -86,9 +86,8 @@ def main():
             runs.append(json.loads(subprocess.check_output([sys.executable, __file__, "--measure", bag])))
         print("  ".join(f"{name} {value:.3g}" for name, value in runs[-1].items()))
     short, long = runs
-    print(
-        f"ten times the bag: time x{long['cpu_s'] / short['cpu_s']:.1f}, memory x{long['peak_mb'] / short['peak_mb']:.2f}"
-    )
+    time_ratio, memory_ratio = (long[name] / short[name] for name in ("cpu_s", "peak_mb"))
+    print(f"ten times the bag: time x{time_ratio:.1f}, memory x{memory_ratio:.2f}")
 
 
 if __name__ == "__main__":

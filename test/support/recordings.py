@@ -1,7 +1,6 @@
 """Bags of analytic scenes, and of the real Kinect sequence, in every format that we read."""
 
 import csv
-import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,7 +11,9 @@ from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from adads_ros.evaluation.without_truth import shrunk
 from adads_ros.pipeline.messages import Messages
+from adads_ros.sensor.arrays import to_millimetres
 from adads_ros.sensor.camera import Camera
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
@@ -73,18 +74,22 @@ def copied(rows, source, topic):
 
 
 def sequence_rows(frames=25):
-    """Kinect colour, its depth as the truth, and every eighth pixel of that as an 80x60 ToF, with the real stamps."""
+    """Kinect colour, its depth as the truth, and that shrunk to 80x60 as the ToF, with the real stamps."""
     folder, camera = DATA / "sequence", Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
     rows = []
     for row in list(csv.DictReader((folder / "frames.csv").read_text().splitlines()))[:frames]:
-        colour_ns, depth_ns = (int(re.sub(r"\.", "", row[key])) * 1000 for key in ("t_rgb", "t_depth"))
+        colour_ns, depth_ns = (int(row[key].replace(".", "")) * 1000 for key in ("t_rgb", "t_depth"))
         truth = cv2.imread(str(folder / f"{row['id']}_gt.png"), cv2.IMREAD_UNCHANGED)
         rgb = cv2.cvtColor(cv2.imread(str(folder / f"{row['id']}_rgb.png")), cv2.COLOR_BGR2RGB)
         rows += [
             (RGB_INFO, colour_ns, info("kinect", camera)),
             (TOF_INFO, depth_ns, info("kinect", camera.resized(80, 60))),
             (RGB, colour_ns, image(colour_ns, "kinect", rgb)),
-            (TOF, depth_ns, image(depth_ns, "kinect", truth[4::8, 4::8].copy())),
+            (
+                TOF,
+                depth_ns,
+                image(depth_ns, "kinect", to_millimetres(shrunk(np.where(truth, truth / 1000, np.nan), 80, 60))),
+            ),
             ("/truth", depth_ns, image(depth_ns, "kinect", truth)),
         ]
     return rows
