@@ -1,6 +1,7 @@
 """The weights file: one safetensors file that describes its own architecture and training."""
 
 import json
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
@@ -14,6 +15,8 @@ from adads_ros.errors import AdadsError
 from adads_ros.files import atomic_path
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.compact.architecture import CompactArchitecture
+from adads_ros.model.paper.architecture import PaperArchitecture
+from adads_ros.model.variants import VARIANTS, as_variant
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "weights" / "compact.safetensors"
@@ -29,7 +32,7 @@ class Architecture(Protocol):
     def build(self) -> AdaDS: ...
 
 
-ARCHITECTURES: dict[str, type[Architecture]] = {"compact": CompactArchitecture}
+ARCHITECTURES: dict[str, type[Architecture]] = {"compact": CompactArchitecture, "paper": PaperArchitecture}
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,18 @@ class Weights:
     def sizes(self) -> dict[str, Any]:
         return dict(TypeAdapter(type(self.architecture)).dump_python(self.architecture, mode="json"))
 
+    @property
+    def variant(self) -> str:
+        """The row of Table 3 that the sampler was trained as. Under another, its output would mean something else."""
+        variant = str(self.training.get("variant", "full"))
+        if variant not in VARIANTS:
+            raise AdadsError(f"the weights were trained as the unknown variant `{variant}`: upgrade adads_ros")
+        return variant
+
     def build(self) -> AdaDS:
         """The model, frozen. Every tensor must be there: untrained weights are never a fallback."""
+        if "unfinished" in self.training:
+            logging.getLogger(__name__).warning("these weights are from an unfinished run: trust no uncertainty")
         model = self.architecture.build()
         wanted = {name: value.shape for name, value in stored_state(model, self.architecture).items()}
         for name in sorted(wanted.keys() | self.tensors.keys()):
@@ -82,6 +95,8 @@ class Weights:
             if not self.tensors[name].isfinite().all():
                 raise AdadsError(f"the weights are damaged: `{name}` is not finite")
         model.load_state_dict(self.tensors, strict=False)
+        if self.variant != "full":
+            model = as_variant(model, self.variant)
         return model.eval().requires_grad_(False)
 
 

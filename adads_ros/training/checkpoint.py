@@ -1,4 +1,4 @@
-"""A run's state in one safetensors file, replaced atomically."""
+"""A run's state in one safetensors file, and its best weights in another. Both are replaced atomically."""
 
 import json
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.optim import Optimizer
@@ -14,7 +14,10 @@ from torch.optim import Optimizer
 from adads_ros.errors import AdadsError
 from adads_ros.files import atomic_path
 from adads_ros.model.adads import AdaDS
-from adads_ros.model.weights import Architecture, stored_state
+from adads_ros.model.weights import Architecture, Weights, stored_state
+from adads_ros.settings import flatten
+
+CHECKPOINT, BEST = "checkpoint.safetensors", "best.safetensors"
 
 
 @dataclass
@@ -25,19 +28,25 @@ class Position:
     seconds: float = 0.0
     finished: list[tuple[int, float]] = field(default_factory=list)
     """The steps and seconds of each phase before this one."""
+    next_validation: int = 0
+    best_loss: float | None = None
+    scaler: dict[str, Any] = field(default_factory=dict)
+    """The state of float16's loss scaling."""
 
     @property
     def phase(self) -> int:
         return len(self.finished)
 
-    def next_phase(self) -> None:
-        self.finished.append((self.step, self.seconds))
-        self.step, self.seconds = 0, 0.0
+    def next_phase(self) -> "Position":
+        return Position(finished=[*self.finished, (self.step, self.seconds)], scaler=self.scaler)
 
 
 class Checkpoint:
-    def __init__(self, path: Path, model: AdaDS, architecture: Architecture, recipe: dict[str, Any]) -> None:
-        self._path, self._model, self._architecture, self._recipe = path, model, architecture, recipe
+    """`recipe` is all that decides the run's result. A checkpoint of another recipe is refused."""
+
+    def __init__(self, folder: Path, model: AdaDS, architecture: Architecture, recipe: dict[str, Any]) -> None:
+        self._path, self._best = folder / CHECKPOINT, folder / BEST
+        self._model, self._architecture, self._recipe = model, architecture, json.loads(json.dumps(recipe))
         self._optimizer_state: dict[str, Tensor] = {}
 
     def save(self, position: Position, optimizers: Sequence[Optimizer]) -> None:
@@ -45,6 +54,9 @@ class Checkpoint:
         for which, optimizer in enumerate(optimizers):
             for index, state in optimizer.state_dict()["state"].items():
                 tensors |= {f"optimizer/{which}/{index}/{name}": value for name, value in state.items()}
+        for name, value in tensors.items():
+            if not value.isfinite().all():
+                raise AdadsError(f"training diverged: `{name}` is not finite. The last checkpoint is untouched")
         metadata = {
             "adads_checkpoint": "1",
             "recipe": json.dumps(self._recipe),
@@ -56,15 +68,23 @@ class Checkpoint:
     def restore(self) -> Position:
         if not self._path.exists():
             return Position()
-        with safe_open(self._path, "pt") as file:
-            metadata = file.metadata()
-        if json.loads(metadata["recipe"]) != json.loads(json.dumps(self._recipe)):
-            raise AdadsError(f"{self._path} belongs to a run with other settings: repeat them, or use another folder")
+        try:
+            with safe_open(self._path, "pt") as file:
+                metadata = file.metadata() or {}
+            recipe, position = json.loads(metadata["recipe"]), Position(**json.loads(metadata["position"]))
+        except (SafetensorError, KeyError) as error:
+            raise AdadsError(f"{self._path} is damaged, or is not a checkpoint: {error}") from error
+        then, now = dict(flatten(recipe)), dict(flatten(self._recipe))
+        if changed := [name for name in sorted(then | now) if then.get(name) != now.get(name)]:
+            raise AdadsError(
+                f"{self._path} belongs to a run with `{changed[0]}` {then.get(changed[0])}, not "
+                f"{now.get(changed[0])}: repeat its settings, or use another folder"
+            )
         tensors = load_file(self._path)
         model = {name.removeprefix("model/"): value for name, value in tensors.items() if name.startswith("model/")}
         self._model.load_state_dict(model, strict=False)
         self._optimizer_state = {name: value for name, value in tensors.items() if name.startswith("optimizer/")}
-        return Position(**json.loads(metadata["position"]))
+        return position
 
     def restore_optimizers(self, optimizers: Sequence[Optimizer]) -> None:
         """Only the first phase after `restore` has state to take."""
@@ -75,3 +95,11 @@ class Checkpoint:
             states[int(which)]["state"].setdefault(int(index), {})[name] = value
         for optimizer, state in zip(optimizers, states, strict=True):
             optimizer.load_state_dict(state)
+
+    def save_best(self, part: str, position: Position) -> None:
+        """An ordinary weights file, so that `adads eval` can try it while the run goes on."""
+        unfinished = {"part": part, "step": position.step, "held_out_loss": position.best_loss}
+        Weights.of(self._model, self._architecture, {**self._recipe, "unfinished": unfinished}).write(self._best)
+
+    def restore_best(self) -> None:
+        self._model.load_state_dict(Weights.read(self._best).tensors, strict=False)

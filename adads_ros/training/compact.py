@@ -14,7 +14,7 @@ from adads_ros.training import compact_losses as losses
 from adads_ros.training.batches import SceneBatches
 from adads_ros.training.muon import Muon
 from adads_ros.training.scenes.bank import SceneBank
-from adads_ros.training.trainer import Phase, Trainer
+from adads_ros.training.trainer import Phase, RunOptions, Trainer
 
 HELD_OUT_SCENES = 100
 # The part, its loss, its share of the time, and its share of the learning rate.
@@ -38,13 +38,13 @@ class CompactRecipe(BaseModel):
     architecture: CompactArchitecture = CompactArchitecture()
 
 
-def train_compact(recipe: CompactRecipe, folder: Path, workers: int = 0) -> Weights:
+def train_compact(recipe: CompactRecipe, folder: Path, options: RunOptions) -> Weights:
     """Train in `folder`, or go on from the checkpoint there."""
-    scenes = SceneBank(folder / "scenes", recipe.scenes, 2 * recipe.seed, workers)
-    held_out = SceneBank(folder / "scenes", min(HELD_OUT_SCENES, recipe.scenes), 2 * recipe.seed + 1, workers)
+    scenes = SceneBank(folder / "scenes", recipe.scenes, 2 * recipe.seed, options.workers)
+    held_out = SceneBank(folder / "scenes", min(HELD_OUT_SCENES, recipe.scenes), 2 * recipe.seed + 1, options.workers)
     torch.manual_seed(recipe.seed)
     model = recipe.architecture.build()
-    trainer = Trainer(model, recipe.architecture, folder, recipe.model_dump(mode="json"), workers)
+    trainer = Trainer(model, recipe.architecture, folder, recipe.model_dump(mode="json"), options)
     position = trainer.run(phases(recipe, scenes, held_out))
     done = {
         part: {"steps": n, "seconds": round(s)} for (part, *_), (n, s) in zip(PHASES, position.finished, strict=True)
@@ -54,6 +54,8 @@ def train_compact(recipe: CompactRecipe, folder: Path, workers: int = 0) -> Weig
 
 
 def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> list[Phase]:
+    unseen = SceneBatches(held_out, recipe.batch_pixels, recipe.seed)
+    validation = [unseen[index] for index in range(max(len(held_out) // 4, 1))]
     return [
         Phase(
             part=part,
@@ -63,6 +65,7 @@ def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> lis
             rate=_warm_then_anneal,
             steps=share * recipe.steps if recipe.steps else float("inf"),
             seconds=float("inf") if recipe.steps else share * recipe.minutes * 60,
+            held_out=validation,
         )
         for index, (part, loss, share, rate) in enumerate(PHASES)
     ]

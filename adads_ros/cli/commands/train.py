@@ -1,0 +1,108 @@
+"""Train a model from the start, or fine-tune one on your own frames.
+
+The result is RUN/weights.safetensors, which the node takes as its `model`.
+Repeat a command to resume it. --show prints a recipe's settings, as a file for --config.
+
+examples:
+  adads train compact --out runs/compact -p minutes:=30
+  adads train --init compact --data my_frames --out runs/mine
+  adads train paper --data hypersim --out runs/paper --precision fp16
+  accelerate launch --multi_gpu -m adads_ros.cli train paper --data hypersim --out runs/paper
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from adads_ros.errors import AdadsError, needs_extra
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", choices=("compact", "paper"), help="what to train; --init implies it")
+    parser.add_argument("--init", metavar="WEIGHTS", help="fine-tune these: `compact` or a weights file")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="Hypersim, or <id>_rgb, _gt and optional _lr files")
+    parser.add_argument("--out", type=Path, metavar="RUN", help="the run's folder (default: runs/MODEL or runs/tuned)")
+    recipe = parser.add_argument_group("the recipe, which decides the result")
+    recipe.add_argument("--config", type=Path, action="append", default=[], metavar="FILE", help="settings in YAML")
+    recipe.add_argument("-p", "--param", action="append", default=[], metavar="NAME:=VALUE", help="one setting")
+    recipe.add_argument("--show", action="store_true", help="print every setting with its meaning, and stop")
+    machine = parser.add_argument_group("the machine, which may change when a run resumes")
+    machine.add_argument("--workers", type=int, default=0, metavar="N", help="processes that prepare data (default: 0)")
+    machine.add_argument("--precision", choices=("no", "fp16", "bf16"), help="mixed precision (default: Accelerate's)")
+    machine.add_argument("--accumulation", type=int, default=1, metavar="N", help="backward passes in a step")
+    machine.add_argument("--gradient-checkpointing", action="store_true", help="less memory for the paper's model")
+    machine.add_argument(
+        "--save-every", type=float, default=60, metavar="SECONDS", help="time between checkpoints (default: 60)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    _check(args)
+    with needs_extra("train"):
+        from accelerate import PartialState
+
+        from adads_ros.training.recipes import describe, load_recipe
+
+        kind, train = _recipe_and_trainer(args)
+    recipe = load_recipe(kind, args.config, args.param)
+    if args.show:
+        print(describe(recipe), end="")
+        return 0
+    from adads_ros.training.trainer import RunOptions
+
+    folder = args.out or Path("runs", "tuned" if args.init else args.model)
+    result = _result_path(folder, args.init)
+    options = RunOptions(args.workers, args.precision, args.accumulation, args.gradient_checkpointing, args.save_every)
+    weights = train(recipe, folder=folder, options=options)
+    if PartialState().is_main_process:
+        weights.write(result)
+        for when, errors in weights.training.get("held_out", {}).items() if args.init else ():
+            print(f"held-out crops {when}: RMSE {errors['rmse_m']:.4f} m, MAE {errors['mae_m']:.4f} m")
+        print(f"wrote {result}")
+    PartialState().destroy_process_group()
+    return 0
+
+
+def _check(args: argparse.Namespace) -> None:
+    if not (args.model or args.init):
+        raise AdadsError("name a model to train (compact or paper), or weights to fine-tune with --init")
+    if not args.init and args.model == "compact" and args.data:
+        raise AdadsError("the compact model starts from rendered scenes: add --init compact to fine-tune it on --data")
+    if not args.init and args.model == "paper" and not (args.data or args.show):
+        raise AdadsError("the paper's model needs --data HYPERSIM")
+    if args.workers < 0 or args.accumulation < 1 or not args.save_every >= 0:
+        raise AdadsError("--workers and --save-every must be 0 or more, and --accumulation 1 or more")
+
+
+def _recipe_and_trainer(args: argparse.Namespace) -> tuple[Any, Any]:
+    from functools import partial
+
+    if args.init:
+        from adads_ros.model.weights import Weights
+        from adads_ros.training.fine_tuning import FineTuningRecipe, fine_tune
+
+        start = Weights.read(args.init)
+        if args.model not in (None, start.architecture.kind):
+            raise AdadsError(f"{args.init} is a `{start.architecture.kind}` model, not `{args.model}`")
+        return FineTuningRecipe, partial(fine_tune, start=start, data=args.data)
+    if args.model == "paper":
+        from adads_ros.training.paper import PaperRecipe, train_paper
+
+        return PaperRecipe, partial(train_paper, data=args.data)
+    from adads_ros.training.compact import CompactRecipe, train_compact
+
+    return CompactRecipe, train_compact
+
+
+def _result_path(folder: Path, init: str | None) -> Path:
+    """Refuse a folder in which the run would replace weights that it did not make."""
+    from adads_ros.model.weights import locate
+    from adads_ros.training.checkpoint import BEST, CHECKPOINT
+
+    result = folder / "weights.safetensors"
+    if init and locate(init).resolve() in (result.resolve(), (folder / BEST).resolve()):
+        raise AdadsError(f"this run would overwrite {init}: choose another --out")
+    if result.exists() and not (folder / CHECKPOINT).exists():
+        raise AdadsError(f"{result} exists, with no checkpoint to resume from: choose another --out")
+    folder.mkdir(parents=True, exist_ok=True)
+    return result

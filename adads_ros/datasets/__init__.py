@@ -1,0 +1,1 @@
+"""Frames with truth, in the layouts that their publishers use. Training and evaluation share these."""

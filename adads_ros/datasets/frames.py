@@ -1,0 +1,66 @@
+"""One frame with its truth, and how it is read from image files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from adads_ros.errors import AdadsError
+from adads_ros.sensor.arrays import Array
+from adads_ros.sensor.files import read_colour, read_depth
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Depth is float32 metres along z, with NaN for none. All maps share one field of view."""
+
+    rgb: Array
+    truth: Array
+    """At the colour image's size. Only these pixels are scored."""
+    tof: Array | None = None
+    """What a real sensor measured."""
+    fuller_truth: Array | None = None
+    """Where the data set has more depth than it scores: inputs are made from this."""
+
+
+class Entry(NamedTuple):
+    """A frame that is not read yet."""
+
+    name: str
+    reader: Callable[[], Frame]
+    has_tof: bool = False
+
+    def read(self) -> Frame:
+        frame = self.reader()
+        height, width = frame.rgb.shape[:2]
+        if frame.truth.shape != (height, width):
+            rows, columns = frame.truth.shape
+            raise AdadsError(f"{self.name}: the truth is {columns}x{rows}, but the colour image is {width}x{height}")
+        if frame.tof is not None and (frame.tof.shape[0] > height or frame.tof.shape[1] > width):
+            raise AdadsError(f"{self.name}: the ToF frame is larger than the colour image")
+        return frame
+
+
+def file_entry(name: str, rgb: Path, truth: Path, tof: Path | None = None) -> Entry:
+    """A missing file is reported now, and not hours into a run."""
+    for path in (rgb, truth, tof):
+        if path and not path.is_file():
+            raise FileNotFoundError(f"{path} is missing")
+    return Entry(name, partial(_read_files, rgb, truth, tof), tof is not None)
+
+
+def read_metres(path: Path) -> Array:
+    """A 16-bit PNG holds millimetres, and a `.npy` file metres."""
+    values = read_depth(path)
+    return with_nan_holes(values / 1000 if values.dtype == np.uint16 else values)
+
+
+def with_nan_holes(metres: Array) -> Array:
+    return np.where(np.isfinite(metres) & (metres > 0), metres, np.nan).astype(np.float32)
+
+
+def _read_files(rgb: Path, truth: Path, tof: Path | None) -> Frame:
+    return Frame(read_colour(rgb), read_metres(truth), read_metres(tof) if tof else None)

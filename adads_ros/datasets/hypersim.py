@@ -1,0 +1,84 @@
+"""Hypersim (Roberts et al. 2021), which stores distance along the ray and not z."""
+
+import csv
+import math
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from adads_ros.datasets.frames import Entry, Frame, with_nan_holes
+from adads_ros.errors import AdadsError, needs_extra
+from adads_ros.sensor.arrays import Array
+from adads_ros.sensor.files import read_colour
+
+LAYOUT = (
+    "ai_VVV_NNN/images/scene_cam_XX_final_preview/frame.IIII.tonemap.jpg and "
+    "ai_VVV_NNN/images/scene_cam_XX_geometry_hdf5/frame.IIII.depth_meters.hdf5"
+)
+SPLITS = "metadata_images_split_scene_v1.csv"
+CAMERAS = "metadata_camera_parameters.csv"
+FARTHEST_M = 65.0  # beyond it lie the backdrops outside windows
+_HALF_WIDTH = math.tan(math.radians(30))
+_NOMINAL_CAMERA = np.diag([_HALF_WIDTH, 0.75 * _HALF_WIDTH, -1])
+
+
+def find(root: Path, split: str = "test") -> list[Entry]:
+    """The frames of `split`, or all of them where the split file is not in `root`."""
+    cameras, wanted = _cameras(root / CAMERAS), _members(root / SPLITS, split)
+    entries = []
+    for rgb in sorted(root.glob("ai_*/images/scene_cam_*_final_preview/frame.[0-9]*.tonemap.jpg")):
+        scene, number = rgb.parents[2].name, rgb.name.split(".")[1]
+        camera = rgb.parent.name.removeprefix("scene_").removesuffix("_final_preview")
+        if wanted is not None and (scene, camera, int(number)) not in wanted:
+            continue
+        distance = rgb.parents[1] / f"scene_{camera}_geometry_hdf5" / f"frame.{number}.depth_meters.hdf5"
+        if not distance.is_file():
+            raise FileNotFoundError(f"{distance} is missing")
+        reader = partial(_read, rgb, distance, cameras.get(scene, _NOMINAL_CAMERA))
+        entries.append(Entry(f"{scene}/{camera}/{number}", reader))
+    if wanted is not None and not entries:
+        raise FileNotFoundError(f"it has no frame of the `{split}` split in {SPLITS}")
+    return entries
+
+
+def along_z(distance: Array, camera_from_uv: Array) -> Array:
+    """u runs right and v up, from -1 to 1 across the image."""
+    height, width = distance.shape
+    u, v = (2 * np.arange(width) + 1) / width - 1, 1 - (2 * np.arange(height)[:, None] + 1) / height
+    x, y, z = (row[0] * u + row[1] * v + row[2] for row in camera_from_uv)
+    return distance * np.abs(z) / np.sqrt(x * x + y * y + z * z)
+
+
+def _read(rgb: Path, distance: Path, camera_from_uv: Array) -> Frame:
+    with needs_extra("eval"):
+        import h5py
+
+    try:
+        with h5py.File(distance) as file:
+            depth = along_z(file["dataset"][()], camera_from_uv)
+    except (OSError, KeyError, ValueError) as error:
+        raise AdadsError(f"{distance} is not Hypersim's depth: {error}") from error
+    return Frame(read_colour(rgb), with_nan_holes(np.where(depth < FARTHEST_M, depth, 0)))
+
+
+def _members(path: Path, split: str) -> set[tuple[str, str, int]] | None:
+    if not path.exists():
+        return None
+    rows = _columns(path, "split_partition_name", "scene_name", "camera_name", "frame_id")
+    return {(scene, camera, int(number)) for partition, scene, camera, number in rows if partition == split}
+
+
+def _cameras(path: Path) -> dict[str, Array]:
+    if not path.exists():
+        return {}
+    rows = _columns(path, "scene_name", *(f"M_cam_from_uv_{row}{column}" for row, column in np.ndindex(3, 3)))
+    return {scene: np.array(matrix, float).reshape(3, 3) for scene, *matrix in rows}
+
+
+def _columns(path: Path, *names: str) -> list[list[str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        table = csv.DictReader(file, restval="")
+        if missing := [name for name in names if name not in (table.fieldnames or ())]:
+            raise AdadsError(f"{path} has no column `{missing[0]}`")
+        return [[row[name] for name in names] for row in table]

@@ -1,0 +1,1 @@
+"""The paper's model. Only `architecture` imports without timm and diffusers."""
