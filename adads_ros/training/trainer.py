@@ -73,8 +73,11 @@ class Trainer:
     def __init__(
         self, model: AdaDS, architecture: Architecture, folder: Path, recipe: dict[str, Any], options: RunOptions
     ) -> None:
-        constant_buffers = DistributedDataParallelKwargs(broadcast_buffers=False)
-        self.accelerator = Accelerator(mixed_precision=options.precision, kwargs_handlers=[constant_buffers])
+        self.accelerator = Accelerator(
+            mixed_precision=options.precision,
+            cpu=not torch.cuda.is_available(),  # or several CPU processes would each train alone
+            kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
+        )
         self.model, self.folder, self.options = model.to(self.accelerator.device), folder, options
         self.checkpoint = Checkpoint(folder, model, architecture, recipe)
         self.batches_a_step = self.accelerator.num_processes * options.accumulation

@@ -9,7 +9,6 @@ from timm.layers import LayerNorm2d
 from timm.models.convnext import ConvNeXtBlock
 from torch import Tensor, nn
 
-from adads_ros.model.compact.layers import zero_conv
 from adads_ros.model.paper.architecture import BackboneSizes, Level
 from adads_ros.model.paper.depth_anything import ImageBranch
 from adads_ros.model.priors.marigold import STRIDE, MarigoldContext, MarigoldPrior
@@ -52,7 +51,7 @@ class Calibration(nn.Module):
         self.depth = ConvNeXtUNet(LATENT, levels)
         self.inject = nn.ModuleList(nn.Conv2d(width, sizes.fusion, 1) for width, _, _ in levels)
         self.shrink = nn.Sequential(nn.Conv2d(sizes.fusion, 2 * sizes.fusion, 2, 2), LayerNorm2d(2 * sizes.fusion))
-        self.head = zero_conv(2 * sizes.fusion, LATENT + 1, 3)
+        self.head = _silent_head(2 * sizes.fusion, LATENT + 1)
 
     def forward(self, context: MarigoldContext) -> tuple[Tensor, Tensor]:
         pyramid = self.image.pyramid(context.rgb)
@@ -69,7 +68,7 @@ class Sampler(nn.Module):
     def __init__(self, levels: Sequence[Level]) -> None:
         super().__init__()
         self.body = ConvNeXtUNet(2 * LATENT + 1, levels)
-        self.head = zero_conv(levels[0][0], LATENT, 3)
+        self.head = _silent_head(levels[0][0], LATENT)
 
     def forward(self, context: MarigoldContext, mean_t: Tensor, sigma_t: Tensor) -> Tensor:
         return self.head(self.body(torch.cat([context.image, mean_t, sigma_t], 1))[0]).float()
@@ -85,7 +84,7 @@ class Uncertainty(nn.Module):
         self.body = nn.Sequential(
             nn.Conv2d(6, width, 3, padding=1), nn.GELU(), nn.Conv2d(width, width, 3, padding=2, dilation=2), nn.GELU()
         )
-        self.head = zero_conv(width, 1)
+        self.head = _silent_head(width, 1)
         self.register_buffer("coverage", torch.ones(2))  # a factor for each mode, fitted on held-out frames
 
     def forward(
@@ -104,3 +103,11 @@ class Uncertainty(nn.Module):
 def _blocks(width: int, count: int) -> nn.Sequential:
     # ConvNeXt's usual layer scale of 1e-6 would take most of so short a training to grow.
     return nn.Sequential(*(ConvNeXtBlock(width, ls_init_value=0.1) for _ in range(count)))
+
+
+def _silent_head(inputs: int, outputs: int) -> nn.Conv2d:
+    """An output layer that starts at zero."""
+    conv = nn.Conv2d(inputs, outputs, 3, padding=1)
+    for parameter in conv.parameters():
+        nn.init.zeros_(parameter)
+    return conv
