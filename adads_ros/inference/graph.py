@@ -24,7 +24,7 @@ class FrameGraph(nn.Module):
     def forward(self, rgb: Tensor, tof: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         image = rgb.float().permute(2, 0, 1)[None].contiguous() * (1 / 255)
         depth, uncertainty, timestep, mean_sigma = self.model(image, tof[None, None], self.second_stage)
-        return depth.squeeze((0, 1)), uncertainty.squeeze((0, 1)), timestep, mean_sigma
+        return depth.flatten(0, 2), uncertainty.flatten(0, 2), timestep, mean_sigma
 
 
 def to_onnx(graph: FrameGraph, sizes: tuple[tuple[int, int], tuple[int, int]] | None = None) -> bytes:

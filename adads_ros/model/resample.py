@@ -32,20 +32,30 @@ def centres(count: int, stride: int, pixels: int, cells: int, device: torch.devi
 
 
 @per_geometry
-def _weights(kernel: Kernel, count: int, stride: int, pixels: int, cells: int, device: torch.device) -> Tensor:
-    """[count, cells]. Each row sums to 1, except for `area`, which shrinks and whose columns do."""
+def _weights(
+    kernel: Kernel, shrink: bool, count: int, stride: int, pixels: int, cells: int, device: torch.device
+) -> Tensor:
+    """[count, cells]. Each column sums to 1 if they `shrink`, and otherwise each row."""
     position = centres(count, stride, pixels, cells, device)[:, None]
     cell = torch.arange(cells, device=device).float() + 0.5
     if kernel == "area":
         half = position[:1]
-        overlap = (torch.minimum(position + half, cell + 0.5) - torch.maximum(position - half, cell - 0.5)).relu()
-        return overlap / overlap.sum(0, keepdim=True)
-    if kernel == "linear":
+        weights = (torch.minimum(position + half, cell + 0.5) - torch.maximum(position - half, cell - 0.5)).relu()
+    elif kernel == "linear":
         weights = (1 - (torch.minimum(position, cell[-1:]) - cell).abs()).relu()
     else:  # Catmull-Rom
         x = (torch.minimum(position, cell[-1:] + 0.5) - cell).abs().clamp(max=2)
         weights = torch.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
-    return weights / weights.sum(1, keepdim=True)
+    if shrink:
+        weights = weights * (position - position[:1] < cells)  # padding is no part of the view
+    return weights / weights.sum(0 if shrink else 1, keepdim=True)
+
+
+@per_geometry
+def _paired_weights(kernel: Kernel, shrink: bool, *axis: Any) -> Tensor:
+    """[2, count / 2, cells]: the weights of the even pixels, and of the odd."""
+    weights = _weights(kernel, shrink, *axis)
+    return torch.stack([weights[0::2], weights[1::2]])
 
 
 class Grids:
@@ -57,13 +67,24 @@ class Grids:
 
     def spread(self, cells: Tensor, stride: int = 1, kernel: Kernel = "linear") -> Tensor:
         """Interpolate [..., h, w] onto blocks of `stride` pixels."""
-        rows, columns = (_weights(kernel, *self.axis(axis, stride)) for axis in (0, 1))
+        rows, columns = (_weights(kernel, False, *self.axis(axis, stride)) for axis in (0, 1))
         return rows @ (cells @ columns.T)
 
     def gather(self, blocks: Tensor, stride: int = 1) -> Tensor:
         """Average blocks of `stride` pixels over each cell."""
-        rows, columns = (_weights("area", *self.axis(axis, stride)) for axis in (0, 1))
+        rows, columns = (_weights("area", True, *self.axis(axis, stride)) for axis in (0, 1))
         return rows.T @ blocks @ columns
+
+    def spread_pixels(self, cells: Tensor, kernel: Kernel) -> Tensor:
+        """Interpolate [B, 1, h, w] onto every pixel, with each 2 x 2 block of pixels in four channels."""
+        rows, columns = (_paired_weights(kernel, False, *self.axis(axis, 1)) for axis in (0, 1))
+        return (rows[:, None] @ (cells @ columns.transpose(1, 2))[:, None]).flatten(1, 2)
+
+    def gather_pixels(self, blocks: Tensor, kernel: Kernel) -> Tensor:
+        """The way back from `spread_pixels`: a weighted mean of the pixels for each cell."""
+        rows, columns = (_paired_weights(kernel, True, *self.axis(axis, 1)) for axis in (0, 1))
+        pairs = blocks.reshape(-1, 2, 2, *blocks.shape[2:])
+        return (rows.transpose(1, 2)[:, None] @ pairs @ columns).sum((1, 2))[:, None]
 
     def axis(self, axis: int, stride: int) -> tuple[int, int, int, int, torch.device]:
         return self.padded[axis] // stride, stride, self.pixels[axis], self.cells[axis], self.device

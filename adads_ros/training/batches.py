@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from adads_ros.model.compact.architecture import MAX_RATIO
-from adads_ros.training.faults import sense_colour, sense_depth
+from adads_ros.training.faults import loosen_edges, patch_over, sense_colour, sense_depth
 from adads_ros.training.scenes.shapes import log_uniform
 
 Size = tuple[int, int]
@@ -56,13 +56,17 @@ class SceneBatches:
             truth = cv2.resize(truth, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         # Adding to inverse depth deepens or flattens the scene, and keeps its planes flat.
         truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 3) - 1) / truth.max()))
+        if rng.random() < 0.08:
+            truth = loosen_edges(truth, rng)
+        if rng.random() < 0.06:
+            truth = patch_over(truth, rng)
         return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng), truth
 
 
 def _geometry(rng: Generator) -> tuple[Size, Size, Size]:
     """Return the crop, the size at which the networks see it, and the sensor's cells. Ratios run from 1 to 80."""
     choices = (4, 8, 16, log_uniform(rng, 1, 3), log_uniform(rng, 3, MAX_RATIO), log_uniform(rng, MAX_RATIO, 80))
-    kind = rng.choice(len(choices), p=(0.1, 0.26, 0.26, 0.05, 0.26, 0.07))
+    kind = rng.choice(len(choices), p=(0.15, 0.29, 0.27, 0.04, 0.19, 0.06))
     ratios = np.full(2, float(choices[kind]))
     if kind > 2 and rng.random() < 0.5:
         ratios = (ratios * np.exp(rng.normal(0, 0.25, 2))).clip(1, 80)

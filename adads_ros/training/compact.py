@@ -1,40 +1,48 @@
 """The compact model's recipe: calibration, prior, sampler, uncertainty."""
 
+import math
 from functools import partial
 from pathlib import Path
 
 import torch
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from torch import nn
 from torch.optim import Optimizer
 
+from adads_ros.model.adads import AdaDS
 from adads_ros.model.compact.architecture import CompactArchitecture
 from adads_ros.model.weights import Weights
 from adads_ros.training import compact_losses as losses
-from adads_ros.training.batches import SceneBatches
+from adads_ros.training.batches import Batch, SceneBatches
+from adads_ros.training.coverage import fit_coverage
 from adads_ros.training.muon import Muon
+from adads_ros.training.recipes import Recipe
 from adads_ros.training.scenes.bank import SceneBank
 from adads_ros.training.trainer import Phase, RunOptions, Trainer
 
 HELD_OUT_SCENES = 100
+HELD_OUT_BATCHES = 60
+TYPICAL_ALPHA = 0.5
 # The part, its loss, its share of the time, and its share of the learning rate.
 PHASES = (
-    ("calibration", losses.calibration_loss, 0.37, 1.0),
-    ("prior", losses.prior_loss, 0.55, 1.0),
-    ("sampler", losses.sampler_loss, 0.03, 0.3),
-    ("uncertainty", losses.uncertainty_loss, 0.05, 1.0),
+    ("calibration", losses.calibration_loss, 0.27, 1.0),
+    ("prior", losses.prior_loss, 0.67, 1.0),
+    ("sampler", losses.sampler_loss, 0.02, 0.3),
+    ("uncertainty", losses.uncertainty_loss, 0.04, 1.0),
 )
 
 
-class CompactRecipe(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    minutes: float = Field(100, gt=0, description="The time budget of all phases together, without rendering.")
-    steps: int | None = Field(None, gt=0, description="Steps of all phases together, in place of the time budget.")
-    scenes: int = Field(2500, gt=0, description="Scenes to render, at 0.9 MB of disk each.")
-    batch_pixels: int = Field(80_000, gt=0, description="Pixels in a batch. The size of its crops follows its ratio.")
-    learning_rate: float = Field(0.01, gt=0, description="Muon's peak rate. AdamW's is a fifth of it.")
-    seed: int = Field(0, ge=0)
+class CompactRecipe(Recipe):
+    minutes: float = Field(default=114, gt=0, description="The time budget of all phases together, without rendering.")
+    steps: int | None = Field(
+        default=None, gt=0, description="Steps of all phases together, in place of the time budget."
+    )
+    scenes: int = Field(default=3000, gt=0, description="Scenes to render, at 0.9 MB of disk each.")
+    batch_pixels: int = Field(
+        default=90_000, gt=0, description="Pixels in a batch. The size of its crops follows its ratio."
+    )
+    learning_rate: float = Field(default=0.008, gt=0, description="Muon's peak rate. AdamW's is a fifth of it.")
+    seed: int = Field(default=0, ge=0)
     architecture: CompactArchitecture = CompactArchitecture()
 
 
@@ -43,6 +51,7 @@ def train_compact(recipe: CompactRecipe, folder: Path, options: RunOptions) -> W
     scenes = SceneBank(folder / "scenes", recipe.scenes, 2 * recipe.seed, options.workers)
     held_out = SceneBank(folder / "scenes", min(HELD_OUT_SCENES, recipe.scenes), 2 * recipe.seed + 1, options.workers)
     torch.manual_seed(recipe.seed)
+    torch.set_flush_denormal(True)  # saturated outlines leave tiny gradients, which a CPU is very slow with
     model = recipe.architecture.build()
     trainer = Trainer(model, recipe.architecture, folder, recipe.model_dump(mode="json"), options)
     position = trainer.run(phases(recipe, scenes, held_out))
@@ -55,7 +64,9 @@ def train_compact(recipe: CompactRecipe, folder: Path, options: RunOptions) -> W
 
 def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> list[Phase]:
     unseen = SceneBatches(held_out, recipe.batch_pixels, recipe.seed)
-    validation = [unseen[index] for index in range(max(len(held_out) // 4, 1))]
+    affordable = recipe.steps / 1000 if recipe.steps else recipe.minutes  # validation spends the time budget too
+    batches = [unseen[index] for index in range(min(math.ceil(affordable), HELD_OUT_BATCHES))]
+    finishes = {"calibration": partial(fit_tau, batches=batches), "uncertainty": partial(fit_coverage, batches=batches)}
     return [
         Phase(
             part=part,
@@ -65,10 +76,20 @@ def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> lis
             rate=_warm_then_anneal,
             steps=share * recipe.steps if recipe.steps else float("inf"),
             seconds=float("inf") if recipe.steps else share * recipe.minutes * 60,
-            held_out=validation,
+            held_out=batches,
+            finish=finishes.get(part, lambda model: None),
         )
         for index, (part, loss, share, rate) in enumerate(PHASES)
     ]
+
+
+def fit_tau(model: AdaDS, batches: list[Batch]) -> None:
+    """Tau is in a latent's own units. Send the median frame to the middle of the schedule, leaving room both ways."""
+    sigmas = []
+    for batch in batches:
+        context = model.condition(batch.rgb.to(model.tau.device), batch.depth.to(model.tau.device))
+        sigmas.append(model.mean_sigma(model.calibration(context)[1], context))
+    model.tau.copy_(TYPICAL_ALPHA * torch.cat(sigmas).median())
 
 
 def _optimizers(part: nn.Module, rate: float) -> list[Optimizer]:

@@ -1,6 +1,7 @@
 """What each phase of the compact model's training minimises."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from adads_ros.model.adads import AdaDS
@@ -8,7 +9,7 @@ from adads_ros.model.compact.context import CompactContext
 from adads_ros.training.batches import Batch
 from adads_ros.training.trainer import Losses
 
-PURE_SHARE = 0.08
+PURE_SHARE = 0.05
 
 
 def calibration_loss(model: AdaDS, batch: Batch) -> Losses:
@@ -46,7 +47,7 @@ def sampler_loss(model: AdaDS, batch: Batch) -> Losses:
         context = model.condition(batch.rgb, batch.depth)
         z0, sigma0 = model.calibration(context)
         t = model.timestep(model.mean_sigma(sigma0, context))
-    z = model.prior.denoise(model.noisy_latent(z0, sigma0, t, context), t, context)
+    z = model.refine(z0, sigma0, t, context)
     return _depth_errors(model.prior.decode(z, context), batch, context)
 
 
@@ -63,9 +64,10 @@ def _depth_errors(depth: Tensor, batch: Batch, context: CompactContext) -> Losse
     def mean(values: Tensor) -> Tensor:
         return (values * batch.known).mean((1, 2, 3)) / batch.known.mean((1, 2, 3)).clamp(min=1e-6)
 
-    error, plain = depth - batch.truth, context.grids.crop(context.base).exp() - batch.truth
+    error, plain = depth - batch.truth, context.grids.crop(F.pixel_shuffle(context.base, 2)).exp() - batch.truth
     floor = 0.003 * batch.truth.mean((1, 2, 3))  # an empty wall is not worth more than a cluttered desk
-    return {
-        "mae": (mean(error.abs()) / (mean(plain.abs()) + floor)).mean(),
-        "rmse": ((mean(error**2) + 1e-12).sqrt() / (mean(plain**2).sqrt() + 2 * floor)).mean(),
+    shares = {
+        "mae": mean(error.abs()) / (mean(plain.abs()) + floor),
+        "rmse": (mean(error**2) + 1e-12).sqrt() / (mean(plain**2).sqrt() + 2 * floor),
     }
+    return {name: 2 * share.log1p().mean() for name, share in shares.items()}  # no hopeless crop rules its batch

@@ -10,58 +10,75 @@ from adads_ros.training.scenes.shapes import log_uniform
 
 
 def sense_depth(truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
-    """Return a faulty reading of `truth` on a grid of `cells`, with 0 where nothing was measured."""
-    if rng.random() < 0.15:
-        truth = _loosen_edges(truth, rng)
-    low = np.maximum(_integrate(truth, rgb, cells, rng), 0.7 * truth.min())
-    if rng.random() < 0.12:
-        low = cv2.GaussianBlur(low, (0, 0), rng.uniform(0.35, 0.8))
+    """Return a faulty reading of `truth` on a grid of `cells`, with 0 where nothing was measured.
+
+    Faults come together as they do in life: a raw ToF frame is noisy and has holes, and a resized one seldom has.
+    """
+    multizone = truth.shape[0] > 19.5 * cells[0]
+    raw = rng.random() < (0.75 if multizone else 0.38)
+    low = _time_of_flight(truth, rgb, cells, multizone, rng) if raw else _resized(truth, cells, rng)
     typical = float(low.mean())
-    if rng.random() < 0.55:
+    if rng.random() < (0.95 if raw else 0.22):
         noise = rng.standard_normal(cells, np.float32)
-        if rng.random() < 0.12:
+        if rng.random() < 0.1:
             noise = 2 * cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.5, 1))
-        low = low + noise * log_uniform(rng, 0.0015, 0.04) * typical * (low / typical) ** rng.uniform(0, 1.5)
-    if rng.random() < 0.1:
-        step = typical * log_uniform(rng, 0.004, 0.08)
+        strength = log_uniform(rng, 0.002, 0.025) if raw else log_uniform(rng, 0.005, 0.05)
+        low = low + noise * strength * typical * (low / typical) ** rng.uniform(0, 1.5 if raw else 0.3)
+    if rng.random() < (0.04 if raw else 0.12):
+        step = typical * log_uniform(rng, 0.008, 0.08)
         low = np.round(low / step) * step
     low = np.maximum(low, 0.5 * truth.min()).astype(np.float32)
-    if rng.random() < 0.08:
+    if rng.random() < (0.03 if raw else 0.12):
         low = _guess_some(low, rng)
-    if rng.random() < 0.4:
+    if rng.random() < (0.06 if not raw else 0.4 if multizone else 0.85):
         holes = _holes(low, rng)
         if not holes.all():
             low[holes] = 0
     return low
 
 
-def _integrate(truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
+def _resized(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
+    """Depth that software has made smaller."""
+    kernel = Image.Resampling.BICUBIC if rng.random() < 0.8 else Image.Resampling.BOX
+    low = np.maximum(np.array(Image.fromarray(truth).resize(cells[::-1], kernel)), 0.7 * truth.min())
+    return cv2.GaussianBlur(low, (0, 0), rng.uniform(0.35, 0.7)) if rng.random() < 0.12 else low
+
+
+def _time_of_flight(
+    truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], multizone: bool, rng: Generator
+) -> np.ndarray:
     """What a cell reports when it sees several surfaces."""
     size = cells[::-1]
-    multizone = truth.shape[0] > 19.5 * cells[0]
-    kind = rng.choice(5, p=(0.15, 0.15, 0.15, 0.05, 0.5) if multizone else (0.2, 0.42, 0.3, 0.04, 0.04))
-    if kind == 0:
-        return cv2.resize(truth, size, interpolation=cv2.INTER_AREA)
-    if kind == 1:
-        return np.array(Image.fromarray(truth).resize(size, Image.BICUBIC))
-    if kind == 2:  # near and bright surfaces return more light
-        light = 1 / (truth * truth)
-        if rng.random() < 0.25:
-            light *= rgb[..., 0] + np.float32(128)
-        total, weighted = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (light, light * truth))
-        return weighted / total
-    samples = 1 if kind == 3 else 5  # the cell's centre, or its dominant surface
-    points = np.array(Image.fromarray(truth).resize((size[0] * samples, size[1] * samples), Image.NEAREST))
-    return np.median(points.reshape(cells[0], samples, cells[1], samples), axis=(1, 3))
+    if rng.random() < (0.7 if multizone else 0.1):
+        samples = 5 if multizone else rng.choice([1, 5])  # its dominant surface, or its centre
+        points = np.array(
+            Image.fromarray(truth).resize((size[0] * samples, size[1] * samples), Image.Resampling.NEAREST)
+        )
+        return np.median(points.reshape(cells[0], samples, cells[1], samples), axis=(1, 3))
+    light = 1 / (truth * truth) if rng.random() < 0.85 else np.ones_like(truth)  # near surfaces return more light
+    if rng.random() < 0.15:  # and so do bright ones
+        light *= rgb[..., 0] + np.float32(128)
+    total, weighted = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (light, light * truth))
+    low = weighted / total
+    return cv2.GaussianBlur(low, (0, 0), rng.uniform(0.35, 0.7)) if rng.random() < 0.07 else low
 
 
-def _loosen_edges(truth: np.ndarray, rng: Generator) -> np.ndarray:
-    """Outlines that wander by a pixel or two, as a structured-light or stereo sensor's do."""
+def loosen_edges(truth: np.ndarray, rng: Generator) -> np.ndarray:
+    """Outlines that stray from the colour's by a pixel or two, as they do after a rough registration."""
     height, width = truth.shape
-    wander = rng.normal(0, rng.uniform(0.5, 2), (height // 12 + 2, width // 12 + 2, 2)).astype(np.float32)
+    wander = rng.normal(0, rng.uniform(0.5, 2.5), (height // 16 + 2, width // 16 + 2, 2)).astype(np.float32)
     grid = np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
     source = grid + cv2.resize(wander, (width, height))
-    return cv2.remap(truth, source[..., 0], source[..., 1], cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    loose = cv2.remap(truth, source[..., 0], source[..., 1], cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    loose = cv2.erode(loose, np.ones((2 * rng.integers(3) + 1,) * 2, np.uint8))  # near surfaces grow
+    return np.where(np.abs(loose - truth) > 0.03 * truth, loose, truth)
+
+
+def patch_over(truth: np.ndarray, rng: Generator) -> np.ndarray:
+    """Depth edges that the colour does not show, as hole filling leaves them."""
+    field = cv2.resize(rng.standard_normal((6, 6), np.float32), truth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    holes = field > max(rng.uniform(0.5, 1.5), field.min())
+    return truth[tuple(ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True))]
 
 
 def _guess_some(low: np.ndarray, rng: Generator) -> np.ndarray:
@@ -94,7 +111,7 @@ def _holes(low: np.ndarray, rng: Generator) -> np.ndarray:
 def sense_colour(rgb: np.ndarray, rng: Generator) -> np.ndarray:
     """Return uint8 RGB that is soft, noisy and sometimes misaligned, dark or saturated."""
     image = rgb[..., rng.permutation(3)].astype(np.float32)
-    shift = rng.normal(0, 0.25, 2) if rng.random() < 0.86 else rng.normal(0, rng.uniform(1, 4), 2)
+    shift = rng.normal(0, 0.2, 2) if rng.random() < 0.84 else rng.normal(0, rng.uniform(1, 4), 2)
     move = np.array([[1, 0, shift[0]], [0, 1, shift[1]]])
     image = cv2.warpAffine(image, move, rgb.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
     soft = cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.5, 1.8))

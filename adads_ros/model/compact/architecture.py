@@ -18,9 +18,9 @@ class CompactArchitecture:
     kind: ClassVar[str] = "compact"
     stores_prior: ClassVar[bool] = True
 
-    calibration: tuple[Level, ...] = ((32, 0, 1), (48, 1, 2), (64, 1, 2), (80, 2, 0))
-    prior: tuple[Level, ...] = ((16, 1, 2), (32, 1, 1), (48, 1, 2), (64, 3, 0))
-    sampler: tuple[Level, ...] = ((16, 1, 0),)
+    calibration: tuple[Level, ...] = ((32, 0, 1), (48, 1, 1), (64, 1, 2), (80, 2, 0))
+    prior: tuple[Level, ...] = ((16, 1, 1), (32, 1, 1), (48, 1, 2), (64, 3, 0))
+    sampler: tuple[Level, ...] = ((16, 0, 0),)
     uncertainty: tuple[Level, ...] = ((16, 0, 1), (16, 1, 1), (32, 2, 0))
 
     def build(self) -> AdaDS:

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adads_ros.model.compact.maps import blur, local_extremes, to_blocks, weighted_sum
 from adads_ros.model.resample import Grids, centres, per_geometry
 
 STRIDE = 2
@@ -25,16 +26,16 @@ class CompactContext:
     """Maps on the latent grid hold a 2 x 2 block of pixels in four channels."""
 
     grids: Grids
-    base: Tensor  # [B, 1] at full size: the interpolated log depth
+    base: Tensor  # [B, 4]: the interpolated log depth
     unit: Tensor  # [B, 1]: the log depth that one latent unit stands for
     slope: Tensor  # [B, 4]: the base above the middle of its local range
     ripple: Tensor  # [B, 4]: the base above a smoother copy of itself
-    image: Tensor  # [B, IMAGE_CHANNELS]: colour detail, what it predicts of depth, slope and ripple
+    guides: tuple[Tensor, ...]  # [B, 4] each: the red, green and blue detail, and the depth that they predict
+    image: Tensor  # [B, IMAGE_CHANNELS]: the guides, slope and ripple
     coarse: Tensor  # [B, COARSE_CHANNELS] at a quarter of full size: what is known of each ToF cell
     observed: Tensor  # [B, 1]
-    cell_unit: Tensor  # [B, 1, h, w]
-    cell_excess: Tensor  # [B, 1, h, w]: the base's mean over each cell, minus the measurement
-    cell_valid: Tensor  # [B, 1, h, w]
+    cell_depth: Tensor  # [B, 1, h, w]: log depth
+    cell_weight: Tensor  # [B, 1, h, w]: latent units to one of log depth, and 0 in holes
 
 
 def make_context(rgb: Tensor, depth: Tensor, valid: Tensor) -> CompactContext:
@@ -47,21 +48,21 @@ def make_context(rgb: Tensor, depth: Tensor, valid: Tensor) -> CompactContext:
     smooth = blur(blur(low))
     ripple = low - blur(low)
 
-    colour = F.pixel_unshuffle(grids.pad(rgb), STRIDE).unflatten(1, (3, 4))
-    block_colour = colour.mean(2)
-    moments = grids.gather(torch.cat([block_colour, (block_colour * block_colour).sum(1, keepdim=True)], 1), STRIDE)
-    cell_colour = moments[:, :3]
-    contrast = (blur(moments[:, 3:] - (blur(cell_colour) ** 2).sum(1, keepdim=True)).relu() + 0.03**2).sqrt()
+    padded = grids.pad(rgb)
+    block_colour = F.avg_pool2d(padded, STRIDE)
+    cell_colour = grids.gather(block_colour, STRIDE)
+    brightness = grids.gather(block_colour * block_colour, STRIDE).sum(1, keepdim=True)
+    contrast = (blur(brightness - (blur(cell_colour) ** 2).sum(1, keepdim=True)).relu() + 0.03**2).sqrt()
     gradient, explained = _regress(low, cell_colour)
 
-    smooth_maps = torch.cat([cell_colour, gradient / span * 2, 1.5 / contrast, span / GAIN, valid], 1)
-    mean_colour, gradient, sharpening, unit, measured = grids.spread(smooth_maps, STRIDE).split([3, 3, 1, 1, 1], 1)
-    detail = colour - mean_colour[:, :, None]
-    guess = (detail * gradient[:, :, None]).sum(1)
-
-    base = grids.spread(low, kernel="cubic")
-    above = grids.spread(torch.cat([low - (top + bottom) / 2, low - smooth], 1), kernel="cubic")
-    slope, fine_ripple = (F.pixel_unshuffle(above, STRIDE) / unit).split(4, 1)
+    # One map at a time: joining and splitting large maps costs ONNX Runtime more than the arithmetic does.
+    unit, sharpening = grids.spread(span / GAIN, STRIDE), grids.spread(1.5 / contrast, STRIDE)
+    details = [
+        (to_blocks(channel) - grids.spread(mean, STRIDE)) * sharpening
+        for channel, mean in zip(padded.split(1, 1), cell_colour.split(1, 1), strict=True)
+    ]
+    guess = weighted_sum(details, [grids.spread(one, STRIDE) for one in (gradient * contrast / span * 1.3).split(1, 1)])
+    slope, fine_ripple = (grids.spread_pixels(low - mean, "cubic") / unit for mean in ((top + bottom) / 2, smooth))
 
     wide_top, wide_bottom = local_extremes(low, 5)
     edged = F.pad(low, (1, 1, 1, 1), mode="replicate")
@@ -89,31 +90,20 @@ def make_context(rgb: Tensor, depth: Tensor, valid: Tensor) -> CompactContext:
         3 * cell_colour - 1.5,
     ]
     layout = _layout(grids.axis(0, 4), grids.axis(1, 4)).expand(rgb.shape[0], -1, -1, -1)
+    inside = _inside(*grids.axis(0, STRIDE))[:, None] * _inside(*grids.axis(1, STRIDE))
     return CompactContext(
         grids=grids,
-        base=base + level,
+        base=grids.spread_pixels(low, "cubic") + level,
         unit=unit,
         slope=slope,
         ripple=fine_ripple,
-        image=torch.cat([detail.flatten(1, 2) * sharpening, guess, slope, fine_ripple], 1),
+        guides=(*details, guess),
+        image=torch.cat([*details, guess, slope, fine_ripple], 1),
         coarse=torch.cat([grids.spread(torch.cat(cell_maps, 1), 4), layout], 1),
-        observed=measured * _inside(*grids.axis(0, STRIDE))[:, None] * _inside(*grids.axis(1, STRIDE)),
-        cell_unit=span / GAIN,
-        cell_excess=grids.gather(base) - low,
-        cell_valid=valid,
+        observed=grids.spread(valid, STRIDE) * inside,
+        cell_depth=log_depth,
+        cell_weight=valid * GAIN / span,
     )
-
-
-def blur(maps: Tensor) -> Tensor:
-    return F.avg_pool2d(maps, 3, 1, 1, count_include_pad=False)
-
-
-def block_mean(blocks: Tensor) -> Tensor:
-    return blocks.mean(1, keepdim=True)
-
-
-def local_extremes(maps: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    return F.max_pool2d(maps, size, 1, size // 2), -F.max_pool2d(-maps, size, 1, size // 2)
 
 
 def _regress(low: Tensor, colour: Tensor) -> tuple[Tensor, Tensor]:

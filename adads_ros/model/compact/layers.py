@@ -6,8 +6,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adads_ros.model.compact.context import CompactContext
-
 Level = tuple[int, int, int]
 """A resolution level: its width, and its blocks on the way down and on the way up."""
 
@@ -50,22 +48,17 @@ class Detour(nn.Module):
         return x + F.interpolate(self.project(self.body(y.relu())), scale_factor=2.0)
 
 
-def zero_conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Conv2d:
-    """An output layer that starts by changing nothing."""
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
-    for parameter in conv.parameters():
-        nn.init.zeros_(parameter)
-    return conv
+class Head(nn.Conv2d):
+    """An output layer that starts at the given values, whatever its input."""
+
+    def __init__(self, width: int, starts: Sequence[float]) -> None:
+        super().__init__(width, len(starts), 1)
+        nn.init.zeros_(self.weight)
+        self.bias = nn.Parameter(torch.tensor(starts, dtype=torch.float32))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x).float().contiguous()
 
 
 def channels_last(*maps: Tensor) -> Tensor:
     return (torch.cat(maps, 1) if len(maps) > 1 else maps[0]).contiguous(memory_format=torch.channels_last)
-
-
-def draw_edges(mask: Tensor, offset: Tensor, gains: Tensor, context: CompactContext) -> Tensor:
-    """A latent that takes the interpolation's ramp out and puts a step in.
-
-    A saturating mask leaves fewer points between two surfaces than a plain residual does.
-    """
-    height, flatten, smooth = gains.split(1, 1)
-    return offset + (1 + height) * (2 * mask).tanh() - flatten * context.slope - smooth * context.ripple

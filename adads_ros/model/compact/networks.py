@@ -6,15 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adads_ros.model.compact.context import (
-    COARSE_CHANNELS,
-    IMAGE_CHANNELS,
-    STRIDE,
-    CompactContext,
-    block_mean,
-    local_extremes,
-)
-from adads_ros.model.compact.layers import Level, UNet, channels_last, draw_edges, zero_conv
+from adads_ros.model.compact.context import COARSE_CHANNELS, IMAGE_CHANNELS, STRIDE, CompactContext
+from adads_ros.model.compact.layers import Head, Level, UNet, channels_last
+from adads_ros.model.compact.maps import block_mean, local_extremes, weighted_sum
 
 LEAST_ERROR = 2e-4  # of the range: real surfaces are never as smooth as rendered ones can be
 
@@ -28,13 +22,18 @@ class Calibration(nn.Module):
         self.stem = nn.Conv2d(IMAGE_CHANNELS, width, 2, 2)
         self.cells = nn.Conv2d(COARSE_CHANNELS, width, 1, bias=False)
         self.body = UNet(levels)
-        self.head = zero_conv(width, 4 * 9)
+        self.outline_head = Head(width, [0] * 16)
+        self.surface_head = Head(width, [0] * 4 + [1.5] * 4 + [0] * 4)
+        self.gain_head = Head(width, [0, 0, 0, 0, 0.5, 0.8, 0])
 
     def forward(self, context: CompactContext) -> tuple[Tensor, Tensor]:
-        x = (self.stem(channels_last(context.image)) + self.cells(channels_last(context.coarse))).relu()
-        head = F.pixel_shuffle(self.head(self.body(x)).float().contiguous(), 2)
-        mask, offset, gains, log_sigma = head.split([4, 1, 3, 1], 1)
-        return draw_edges(mask, offset, gains, context), log_sigma.clamp(-5, 4).exp()
+        """Take the interpolation's ramp out and put a step in, which leaves fewer points between two surfaces."""
+        x = self.body((self.stem(channels_last(context.image)) + self.cells(channels_last(context.coarse))).relu())
+        offset, height, log_sigma = F.pixel_shuffle(self.surface_head(x), 2).split(1, 1)
+        *gains, flatten, smooth = F.interpolate(self.gain_head(x), scale_factor=2.0).split(1, 1)
+        outline = F.pixel_shuffle(self.outline_head(x), 2) + weighted_sum([*context.guides, context.slope], gains)
+        z0 = offset + height * (2 * outline).tanh() - flatten * context.slope - smooth * context.ripple
+        return z0, log_sigma.clamp(-5, 4).exp()
 
 
 class Sampler(nn.Module):
@@ -43,14 +42,14 @@ class Sampler(nn.Module):
     def __init__(self, levels: Sequence[Level]) -> None:
         super().__init__()
         width = levels[0][0]
-        self.stem = nn.Conv2d(9, width, 2, 2)
+        self.stem = nn.Conv2d(5, width, 2, 2)
         self.cells = nn.Conv2d(COARSE_CHANNELS, width, 1, bias=False)
         self.body = UNet(levels)
-        self.head = zero_conv(width, 16)
+        self.head = Head(width, [0] * 16)
 
     def forward(self, context: CompactContext, mean_t: Tensor, sigma_t: Tensor) -> Tensor:
-        x = self.stem(channels_last(context.slope, mean_t, sigma_t)) + self.cells(channels_last(context.coarse))
-        return F.pixel_shuffle(self.head(self.body(x.relu())).float().contiguous(), 2) / 4
+        x = self.stem(channels_last(mean_t, sigma_t)) + self.cells(channels_last(context.coarse))
+        return F.pixel_shuffle(self.head(self.body(x.relu())), 2) / 4
 
 
 class Uncertainty(nn.Module):
@@ -64,7 +63,7 @@ class Uncertainty(nn.Module):
         self.stem = nn.Conv2d(5, width, 2, 2)
         self.cells = nn.Conv2d(COARSE_CHANNELS, width, 1, bias=False)
         self.body = UNet(levels)
-        self.head = zero_conv(width, 4 + 1)
+        self.head = Head(width, [0] * 5)
         self.register_buffer("coverage", torch.ones(2))  # a factor for each mode, fitted on held-out scenes
 
     def forward(
@@ -75,7 +74,7 @@ class Uncertainty(nn.Module):
         step = top - bottom
         doubts = torch.cat([sigma0, step, block_mean((z - z0).abs()), block_mean(z.abs())], 1)
         x = self.stem(channels_last((doubts + 0.05).log(), surface)) + self.cells(channels_last(context.coarse))
-        log_level, log_gain = self.head(self.body(x.relu())).float().contiguous().clamp(-8, 6).split([4, 1], 1)
+        log_level, log_gain = self.head(self.body(x.relu())).clamp(-8, 6).split([4, 1], 1)
         # An outline that is one pixel out is wrong by its whole height.
         outline = step * F.interpolate(0.1 * log_gain.exp(), scale_factor=2.0)
         sigma = (sigma0 * F.pixel_shuffle(log_level, 2).exp() + outline) * context.unit

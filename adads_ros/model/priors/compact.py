@@ -13,7 +13,8 @@ from adads_ros.model.compact.context import (
     CompactContext,
     make_context,
 )
-from adads_ros.model.compact.layers import Block, Detour, Level, channels_last, draw_edges, zero_conv
+from adads_ros.model.compact.layers import Block, Detour, Head, Level, channels_last
+from adads_ros.model.compact.maps import block_mean, weighted_sum
 
 
 class CompactPrior(nn.Module):
@@ -27,11 +28,12 @@ class CompactPrior(nn.Module):
     def __init__(self, levels: Sequence[Level]) -> None:
         super().__init__()
         (width, down, up), *deeper = levels
-        self.stem = nn.Conv2d(IMAGE_CHANNELS + 2 * self.channels, width, 1)
+        self.stem = nn.Conv2d(IMAGE_CHANNELS, width, 1)
+        self.latent = nn.Conv2d(self.channels, width, 3, padding=1, bias=False)
         self.down = nn.Sequential(*(Block(width) for _ in range(down)))
-        self.deeper = Detour(width, deeper, COARSE_CHANNELS + 2)
+        self.deeper = Detour(width, deeper, COARSE_CHANNELS + 3)
         self.up = nn.Sequential(*(Block(width) for _ in range(up)))
-        self.head = zero_conv(width, 12)
+        self.head = Head(width, [0] * 8 + [0.5, 0, 0, 0, 1, 1, -0.5, 0])
         betas = torch.linspace(0.00085**0.5, 0.012**0.5, 1000, dtype=torch.float64) ** 2
         self.register_buffer("alphas_cumprod", (1 - betas).cumprod(0).float(), persistent=False)
         self.register_buffer("timesteps", torch.arange(1, 1000), persistent=False)
@@ -41,29 +43,41 @@ class CompactPrior(nn.Module):
             return make_context(rgb, depth, valid)
 
     def encode(self, depth: Tensor, context: CompactContext) -> Tensor:
-        return F.pixel_unshuffle(context.grids.pad(depth).log() - context.base, STRIDE) / context.unit
+        return (F.pixel_unshuffle(context.grids.pad(depth).log(), STRIDE) - context.base) / context.unit
 
     def decode(self, z: Tensor, context: CompactContext) -> Tensor:
-        residual = F.pixel_shuffle(z * context.unit, STRIDE).clamp(-5, 5)
-        return context.grids.crop((context.base + residual).exp())
+        return context.grids.crop(F.pixel_shuffle(_metres(z, context), STRIDE))
 
     def denoise(self, z_t: Tensor, t: Tensor, context: CompactContext) -> Tensor:
+        """Redraw each outline as a step, moved by the colour and by what the sensor says against it."""
         alpha = self.alphas_cumprod[t].reshape(-1, 1, 1, 1)
         z = z_t * alpha.rsqrt()
-        misfit = self._misfit(z, context)
-        coarse = channels_last(context.coarse, misfit, (2 * alpha - 1).expand_as(misfit))
-        x = self.stem(channels_last(context.image, z, _local_detail(z + context.slope))).relu()
-        head = self.head(self.up(self.deeper(self.down(x), coarse))).float().contiguous()
-        mask, offset, gains, trust = head.split([4, 4, 3, 1], 1)
-        return (1 + trust) * z + draw_edges(mask, offset, gains, context)
-
-    @staticmethod
-    def _misfit(z: Tensor, context: CompactContext) -> Tensor:
-        """How far each ToF cell would read from its measurement if `z` were true."""
+        surface = z + context.slope
         with torch.autocast(z.device.type, enabled=False):
-            excess = context.grids.gather(z.mean(1, keepdim=True) * context.unit, STRIDE) + context.cell_excess
-            return context.grids.spread(4 * excess / context.cell_unit * context.cell_valid, 4)
+            misfits = _misfits(z, context)
+            coarse_misfits = context.grids.spread(torch.cat(misfits, 1), 4)
+            pulls = [context.grids.spread(misfit, STRIDE, "cubic") for misfit in misfits]
+        coarse = channels_last(context.coarse, coarse_misfits, (2 * alpha - 1).expand_as(coarse_misfits[:, :1]))
+
+        x = (self.stem(channels_last(context.image)) + self.latent(channels_last(2 * surface))).relu()
+        head = self.head(self.up(self.deeper(self.down(x), coarse)))
+        outline, offset, *gains, height, keep, flatten, smooth = head.split([4, 4] + [1] * 8, 1)
+
+        outline = weighted_sum([surface, context.guides[-1]], gains[:2]) + outline + weighted_sum(pulls, gains[2:])
+        rest = weighted_sum([z, surface, context.ripple], [keep, flatten, smooth])
+        return offset + height * (2 * outline).tanh() + rest
 
 
-def _local_detail(z: Tensor) -> Tensor:
-    return 2 * (z - F.avg_pool2d(z.mean(1, keepdim=True), 3, 1, 1, count_include_pad=False))
+def _metres(z: Tensor, context: CompactContext) -> Tensor:
+    return (context.base + (z * context.unit).clamp(-5, 5)).exp()
+
+
+def _misfits(z: Tensor, context: CompactContext) -> list[Tensor]:
+    """How far each cell would read from its measurement if `z` were true: after a resize, and by time of flight."""
+    grids, depth = context.grids, _metres(z, context)
+    resized = grids.gather_pixels(depth, "cubic").clamp(min=1e-9)
+    nearness = depth.reciprocal()
+    flown = grids.gather(block_mean(nearness), STRIDE) / grids.gather(block_mean(nearness * nearness), STRIDE)
+    return [
+        ((reading.log() - context.cell_depth) * context.cell_weight * 4).clamp(-6, 6) for reading in (resized, flown)
+    ]
