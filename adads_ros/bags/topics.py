@@ -12,10 +12,12 @@ from adads_ros.bags.types import COMPRESSED_IMAGE, TF_MESSAGE
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline import intake, outputs
 from adads_ros.pipeline.messages import CAMERA_INFO, IMAGE, POINT_CLOUD
+from adads_ros.sensor.images import decode_colour, decode_depth
 from adads_ros.settings import Settings
 
 COLOUR_TYPES = (IMAGE, COMPRESSED_IMAGE)
 DEPTH_TYPES = (*COLOUR_TYPES, POINT_CLOUD)
+_METRIC = ("16UC1", "mono16", "32FC1")
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
 _NOT_DEPTH = re.compile(r"(^|[/_])(ir|infra\w*|ab|amplitude|conf|confidence|gr[ae]y|intensity|noise|status)($|[/_])")
 _OUR_OUTPUT = re.compile(rf"/adads/({'|'.join(outputs.TOPICS)})$")
@@ -95,6 +97,11 @@ class Finder:
         return {entry.topic: entry for entry in entries if entry is not None}
 
     @cached_property
+    def sizes(self) -> dict[str, str]:
+        """Of the same messages, as in `640x480`."""
+        return {topic: _size(entry.message) for topic, entry in self.firsts.items()}
+
+    @cached_property
     def _images(self) -> list[str]:
         return [name for name in self.of_type(DEPTH_TYPES) if name in self.firsts and not _OUR_OUTPUT.search(name)]
 
@@ -134,15 +141,14 @@ class Finder:
         """Whether they are siblings, share a frame, how much of their names they share, and whether their sizes."""
         if image not in self.firsts or info not in self.firsts or _OUR_OUTPUT.search(info):
             return ()
-        pixels, calibration = self.firsts[image].message, self.firsts[info].message
-        frames = pixels.header.frame_id.lstrip("/"), calibration.header.frame_id.lstrip("/")
+        frames = [self.firsts[name].message.header.frame_id.lstrip("/") for name in (image, info)]
         folders = [_stream(name).strip("/").split("/")[:-1] for name in (image, info)]
         siblings = folders[0] == folders[1]
         if all(frames) and frames[0] != frames[1] and not siblings:
             return ()
         same_frame = all(frames) and frames[0] == frames[1]
         shared = sum(takewhile(bool, map(str.__eq__, *folders)))
-        return siblings, same_frame, shared, _size(pixels) == _size(calibration)
+        return siblings, same_frame, shared, self.sizes[image] == self.sizes[info]
 
     def _listed(self, names: Collection[str]) -> str:
         return ", ".join(map(self._described, names)) or "none"
@@ -150,7 +156,7 @@ class Finder:
     def _described(self, name: str) -> str:
         message = self.firsts[name].message if name in self.firsts else None
         count = self._bag.topics[name].count
-        facts = [f"{_size(message)} {_encoding(message)}".strip(), f"{count} message{'s' * (count != 1)}"]
+        facts = [f"{self.sizes.get(name, '')} {_encoding(message)}".strip(), f"{count} message{'s' * (count != 1)}"]
         return f"{name} ({', '.join(filter(None, facts))})"
 
 
@@ -172,7 +178,7 @@ def _depth_rank(name: str, message: Any) -> int:
     """2 for a depth image, 1 for an organised cloud, and 0 for the rest."""
     if hasattr(message, "fields"):
         return int(message.height > 1)
-    looks_metric = _encoding(message) in ("16UC1", "mono16", "32FC1")
+    looks_metric = _encoding(message) in _METRIC
     return 2 if looks_metric and not _NOT_DEPTH.search("/".join(_stream(name).lower().split("/")[-2:])) else 0
 
 
@@ -186,7 +192,13 @@ def _encoding(message: Any) -> str:
 
 
 def _size(message: Any) -> str:
-    return f"{message.width}x{message.height}" if hasattr(message, "width") else ""
+    if hasattr(message, "width"):
+        return f"{message.width}x{message.height}"
+    try:
+        pixels = decode_depth(message) if _encoding(message) in _METRIC else decode_colour(message)
+    except AdadsError:
+        return ""
+    return f"{pixels.shape[1]}x{pixels.shape[0]}"
 
 
 def _stream(name: str) -> str:

@@ -75,13 +75,14 @@ class Truth:
         if not self._pairer.paired:
             raise AdadsError(f"no message on {self.topic} is {tolerance} of a colour frame")
         if self._pairer.unpaired:
-            self.notes.append(f"{self._pairer.unpaired} frames had no truth {tolerance}, and are left out")
+            total = self._pairer.paired + self._pairer.unpaired
+            self.notes.append(f"{self._pairer.unpaired} of {total} frames left out: no truth {tolerance}")
 
     def _matches_colour(self) -> bool:
-        firsts = (self._source.finder.firsts.get(topic) for topic in (self.topic, self._source.inputs[RGB_IMAGE]))
+        finder = self._source.finder
         views = [
-            (first.message.header.frame_id, first.message.width, first.message.height)
-            for first in firsts
-            if first is not None and hasattr(first.message, "width")
+            (finder.firsts[topic].message.header.frame_id, finder.sizes[topic])
+            for topic in (self.topic, self._source.inputs[RGB_IMAGE])
+            if topic in finder.firsts
         ]
         return len(views) == 2 and views[0] == views[1]

@@ -43,12 +43,14 @@ def check_report_arguments(args: argparse.Namespace) -> None:
 
 def print_figures(report: "Report") -> None:
     scores = report.scores
-    print(" " * 28 + "".join(f"{METHODS.get(method, method):>18}" for method in scores))
+    labels = [METHODS.get(method, method) for method in scores]
+    width = 2 + max(map(len, labels))
+    print(" " * 28 + "".join(label.rjust(width) for label in labels))
     for name in dict.fromkeys(name for each in scores.values() for name in each):
         cells = (MEASURES[name].text(each[name]) if name in each else "" for each in scores.values())
-        print(f"{name:<28}" + "".join(f"{cell:>18}" for cell in cells).rstrip())
+        print(f"{name:<28}" + "".join(cell.rjust(width) for cell in cells).rstrip())
     for name in (name for name in RUN if name in report.figures):
-        print(f"{name:<28}{MEASURES[name].text(report.figures[name]):>18}")
+        print(f"{name:<28}{MEASURES[name].text(report.figures[name]):>{width}}")
     for note in report.notes:
         print(f"note: {note}", file=sys.stderr)
 

@@ -110,10 +110,10 @@ def _against_truth(figures: Mapping[str, float]) -> Verdict:
     if all(wins["bicubic"] + wins["classical"]):
         return Verdict("helped", "AdaDS helped: it is more accurate than bicubic and the classical filter.", reason)
     if all(wins["bicubic"]):
-        return Verdict("mixed", "AdaDS beat bicubic, but not the classical filter on both errors.", reason)
+        return Verdict("mixed", "AdaDS beat bicubic, but did not clearly beat the classical filter.", reason)
     if any(wins["bicubic"]):
-        return Verdict("mixed", "AdaDS beat bicubic on only one of the two errors.", reason)
-    return Verdict("did_not_help", "AdaDS did not help: it is no more accurate than bicubic.", reason)
+        return Verdict("mixed", "AdaDS clearly beat bicubic on only one of the two errors.", reason)
+    return Verdict("did_not_help", "AdaDS did not help: it is not clearly more accurate than bicubic.", reason)
 
 
 def _comparison(figures: Mapping[str, float], measure: str) -> str:

@@ -52,7 +52,7 @@ def test_a_known_error_is_measured_and_judged(adads, evaluate, error_m, outcome,
     assert result.figures["bicubic.floating"] > 0.005
     assert result.figures["rmse_ratio"] == pytest.approx(error_m / result.figures["bicubic.rmse_m"], rel=1e-3)
     assert 0 < result.figures["latency_s"] <= result.figures["latency_p95_s"]
-    assert any("1 frames had no truth" in note for note in result.report["notes"])
+    assert any("1 of 4 frames left out: no truth" in note for note in result.report["notes"])
     assert result.report["verdict"]["headline"] in result.out
 
 

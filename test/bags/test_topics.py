@@ -61,8 +61,9 @@ def test_flat_names_are_matched_by_frame_and_size(find):
     assert find(flat) == ["/rgb", "/tof", "/b", "/a"]
 
 
-def test_a_simulators_one_camera_info_serves_both_images(find):
-    images = {"/rgbd/image": CAMERA[RGB], "/rgbd/depth_image": image(1, "colour", np.ones((96, 128), np.float32))}
+@pytest.mark.parametrize("colour", [CAMERA[RGB], compressed(1, "colour", COLOUR, "png")])
+def test_a_simulators_one_camera_info_serves_both_images(find, colour):
+    images = {"/rgbd/image": colour, "/rgbd/depth_image": image(1, "colour", np.ones((96, 128), np.float32))}
     assert find(images | {"/rgbd/camera_info": CAMERA[RGB_INFO]})[2:] == ["/rgbd/camera_info"] * 2
 
 
