@@ -19,7 +19,7 @@ def load_settings(files: Iterable[str | Path] = (), assignments: Iterable[str] =
     changes: dict[str, Any] = {}
     for file in files:
         changes.update(read_parameters(file))
-    changes.update(map(_parse_assignment, assignments))
+    changes.update(map(parse_assignment, assignments))
     return Settings().updated(changes)
 
 
@@ -72,7 +72,8 @@ def _for_our_node(values: Mapping[str, Any], path: Path) -> dict[str, Any]:
     return {name: value for node in ours for name, value in sections[node].items()}
 
 
-def _parse_assignment(text: str) -> tuple[str, Any]:
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """The name and the value of `name:=value`, read as YAML."""
     name, separator, value = text.partition(":=")
     if not separator:
         raise AdadsError(f"{text!r} is not of the form name:=value")

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+_RECHECK_S = 0.1  # the period may be changed while a job waits
+
 
 class Worker(threading.Thread):
     """Runs `work` on the latest job offered, at most once in `period_s()`. `work` must not raise."""
@@ -51,5 +53,5 @@ class Worker(threading.Thread):
                     job, self._job = self._job, None
                     self._started_s, self._busy = time.monotonic(), True
                     return job
-                self._changed.wait(None if self._job is None else early_s)
+                self._changed.wait(None if self._job is None else min(early_s, _RECHECK_S))
         return None

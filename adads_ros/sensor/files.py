@@ -1,6 +1,7 @@
 """Images, depth and clouds as files."""
 
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from PIL import Image
@@ -29,7 +30,7 @@ def read_depth(path: Path) -> Array:
         return decompress_depth_png(_read(path), str(path))
     try:
         values = np.lib.format.open_memmap(path, mode="r").squeeze()
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, SyntaxError, TypeError, OverflowError, TokenError) as error:
         raise AdadsError(f"{path} is not a readable .npy array: {error}") from error
     if values.ndim != 2 or values.dtype.kind not in "fiu":
         raise AdadsError(f"{path} must hold rows and columns of numbers, not {values.dtype} of shape {values.shape}")

@@ -48,7 +48,7 @@ def decode_points(message: Any) -> Array:
     if min(width, height) == 1:
         raise AdadsError("the ToF cloud is not organised: use the driver's depth image, or its ordered cloud")
     check_size(width, height, "the ToF cloud")
-    fields = [field for field in message.fields if field.name in ("x", "y", "z")]
+    fields = [field for field in message.fields if field.name in ("x", "y", "z") and field.count == 1]
     library = import_ros_package("sensor_msgs_py.point_cloud2", "reading a PointCloud2")
     try:
         dtype = library.dtype_from_fields(fields, size).newbyteorder(">" if message.is_bigendian else "<")

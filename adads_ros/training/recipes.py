@@ -15,7 +15,7 @@ from torch.optim import Optimizer
 
 from adads_ros.errors import AdadsError
 from adads_ros.settings import flatten
-from adads_ros.settings_files import _parse_assignment, read_yaml
+from adads_ros.settings_files import parse_assignment, read_yaml
 
 R = TypeVar("R", bound=BaseModel)
 Side = Annotated[int, Field(ge=16, le=4096)]
@@ -35,7 +35,7 @@ def load_recipe(kind: type[R], files: Iterable[Path] = (), assignments: Iterable
     tree = kind().model_dump()
     known = dict(flatten(tree))
     changes = [change for file in files for change in flatten(read_yaml(file))]
-    for name, value in [*changes, *map(_parse_assignment, assignments)]:
+    for name, value in [*changes, *map(parse_assignment, assignments)]:
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean {close[0]!r}?" if close else "--show lists them"

@@ -46,9 +46,8 @@ def run(args: argparse.Namespace) -> int:
     for name, depth in (("bicubic", bicubic(answer.rgb, answer.measured)), ("ours", answer.depth)):
         errors = depth_errors(depth, truth)
         print(f"{name:8}{errors['rmse_m'] * 1e3:7.1f} mm{errors['mae_m'] * 1e3:7.1f} mm{errors['delta_1.05']:11.1%}")
-    print(
-        f"\nLatency {answer.latency_s * 1e3:.0f} ms on {answer.device}, {answer.inference_s * 1e3:.0f} ms of it the model"
-    )
+    latency_ms, inference_ms = answer.latency_s * 1e3, answer.inference_s * 1e3
+    print(f"\nLatency {latency_ms:.0f} ms on {answer.device}, {inference_ms:.0f} ms of it in the model")
     print(f"Wrote {args.out / 'comparison.png'}, and beside it {', '.join(saving.NAMES[1:])}")
     print(f"Photograph: {motorcycle.CREDIT}")
     return 0
