@@ -1,0 +1,49 @@
+"""What a 640x480 frame costs outside the model, in 1536-square float32 matrix products. Run it with `make overhead`.
+
+Each frame is decoded, rectified, registered and masked, and becomes serialised depth, uncertainty, colour,
+CameraInfo and cloud messages. Both lenses distort, and the ToF is rolled, shifted and radial.
+"""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+from analytic import AWKWARD, BARREL, Blocky
+from rclpy.serialization import serialize_message
+
+from adads_ros.pipeline.outputs import RESULT_TOPICS, Outputs
+from adads_ros.pipeline.process import Pipeline
+from adads_ros.ros.messages import MESSAGES
+from adads_ros.settings import Settings
+
+TOPICS = [topic for topic in RESULT_TOPICS if "preview" not in topic]
+REPEATS = 30
+
+
+def overhead_s(pipeline, frame):
+    started_s = time.perf_counter()
+    result = pipeline(frame)
+    for _, message in Outputs(pipeline, MESSAGES).of_result(result, TOPICS):
+        serialize_message(message)
+    return time.perf_counter() - started_s - result.inference_s
+
+
+def product_s(matrix):
+    started_s = time.perf_counter()
+    matrix @ matrix
+    return time.perf_counter() - started_s
+
+
+def main():
+    matrix = torch.randn(1536, 1536)
+    print(f"Best of {REPEATS}, with {torch.get_num_threads()} threads for the product")
+    for width, height in ((8, 8), (80, 60), (240, 180), (640, 576)):
+        setup = replace(AWKWARD, tof=AWKWARD.tof.resized(width, height), colour=replace(AWKWARD.colour, lens=BARREL))
+        pipeline, frame = Pipeline(Settings().updated(setup.parameters()), Blocky()), setup.frame(MESSAGES)
+        ours, peer = np.min([(overhead_s(pipeline, frame), product_s(matrix)) for _ in range(REPEATS)], axis=0)
+        print(f"ToF {width}x{height}: {ours * 1e3:.1f} ms, product {peer * 1e3:.1f} ms, ratio {ours / peer:.2f}")
+
+
+if __name__ == "__main__":
+    main()

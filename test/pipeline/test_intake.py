@@ -1,0 +1,36 @@
+import encoders
+import numpy as np
+from analytic import PLAIN, Blocky, Setup, rolled
+
+from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TF_STATIC, TOF_CONFIDENCE, TOF_IMAGE, Intake
+from adads_ros.pipeline.process import Pipeline
+from adads_ros.settings import Settings
+
+SETUP = Setup()
+
+
+def feed(intake, messages):
+    return [frame for topic, message in messages.items() for frame in intake.add(topic, message)]
+
+
+def test_a_frame_carries_the_latest_camera_info_and_tf_whatever_their_stamps():
+    intake, sent = Intake(Settings()), SETUP.frame()
+    feed(intake, {RGB_INFO: "outdated", TF_STATIC: encoders.tf_message(("colour", "tof", rolled(0, x=0.1)))})
+    (frame,) = feed(intake, sent.messages())
+    assert frame.rgb_info is sent.rgb_info
+    assert frame.transforms.lookup("colour", "tof")[0, 3] == 0.1
+
+
+def test_a_tof_frame_that_waits_for_a_nearer_colour_frame_comes_out_on_flush():
+    intake = Intake(Settings())
+    assert not feed(intake, {RGB_IMAGE: SETUP.frame().rgb, TOF_IMAGE: SETUP.frame(stamp_ns=1_010_000_000).tof})
+    assert [frame.skew_s for frame in intake.flush()] == [0.01]
+
+
+def test_depth_waits_for_its_confidence_image_and_is_masked_by_it():
+    settings = Settings().updated({**SETUP.parameters(), "tof.confidence": "at_least", "tof.confidence_threshold": 30})
+    intake, sent = Intake(settings), SETUP.frame()
+    assert not feed(intake, sent.messages())
+    confidence = np.tile(np.uint8([29] * 10 + [30] * 30), (30, 1))
+    (frame,) = intake.add(TOF_CONFIDENCE, PLAIN.image(sent.tof.header, confidence))
+    np.testing.assert_array_equal(np.isfinite(Pipeline(settings, Blocky()).prepare(frame).grid.depth), confidence == 30)
