@@ -56,9 +56,9 @@ class SceneBatches:
             truth = cv2.resize(truth, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         # Adding to inverse depth deepens or flattens the scene, and keeps its planes flat.
         truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 3) - 1) / truth.max()))
-        if rng.random() < 0.08:
+        if rng.random() < 0.13:
             truth = loosen_edges(truth, rng)
-        if rng.random() < 0.06:
+        if rng.random() < 0.08:
             truth = patch_over(truth, rng)
         return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng), truth
 

@@ -33,13 +33,13 @@ PHASES = (
 
 
 class CompactRecipe(Recipe):
-    minutes: float = Field(default=114, gt=0, description="The time budget of all phases together, without rendering.")
+    minutes: float = Field(default=125, gt=0, description="The time budget of all phases together, without rendering.")
     steps: int | None = Field(
         default=None, gt=0, description="Steps of all phases together, in place of the time budget."
     )
-    scenes: int = Field(default=3000, gt=0, description="Scenes to render, at 0.9 MB of disk each.")
+    scenes: int = Field(default=4000, gt=0, description="Scenes to render, at 0.9 MB of disk each.")
     batch_pixels: int = Field(
-        default=90_000, gt=0, description="Pixels in a batch. The size of its crops follows its ratio."
+        default=130_000, gt=0, description="Pixels in a batch. The size of its crops follows its ratio."
     )
     learning_rate: float = Field(default=0.008, gt=0, description="Muon's peak rate. AdamW's is a fifth of it.")
     seed: int = Field(default=0, ge=0)
