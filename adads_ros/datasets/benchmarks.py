@@ -10,6 +10,7 @@ import numpy as np
 
 from adads_ros.datasets.folder import natural_order
 from adads_ros.datasets.frames import Entry, Frame, file_entry, with_nan_holes
+from adads_ros.datasets.tables import read_rows
 from adads_ros.errors import AdadsError, needs_extra
 
 RGBDD_LAYOUT = "<category>/<category>_test/<id>/<id>_RGB.jpg, <id>_HR_gt.png and <id>_LR_fill_depth.png"
@@ -35,10 +36,10 @@ def find_tofdsr(root: Path) -> list[Entry]:
     if len(lists) > 1:
         raise FileNotFoundError(f"it has several lists of test frames ({', '.join(path.name for path in lists)})")
     entries = []
-    for line in filter(str.strip, lists[0].read_text("utf-8-sig").splitlines() if lists else ()):
-        names = [name.strip() for name in line.split(",")]
+    for row in read_rows(lists[0]) if lists else ():
+        names = [name.replace("\\", "/") for name in row if name]
         if len(names) != 3:
-            raise FileNotFoundError(f"{lists[0].name} has the line {line[:80]!r}")
+            raise FileNotFoundError(f"{lists[0].name} has the line {','.join(row)[:80]!r}")
         if not (root / "TOFDC_split").is_dir():  # some downloads lack this folder
             names = [name.removeprefix("TOFDC_split/") for name in names]
         entry = file_entry(Path(names[0]).stem.removesuffix("_rgb_crop"), *(root / name for name in names))

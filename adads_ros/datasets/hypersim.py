@@ -1,6 +1,6 @@
 """Hypersim (Roberts et al. 2021), which stores distance along the ray and not z."""
 
-import csv
+import logging
 import math
 from functools import partial
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from adads_ros.datasets.frames import Entry, Frame, with_nan_holes
+from adads_ros.datasets.tables import read_columns
 from adads_ros.errors import AdadsError, needs_extra
 from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.files import read_colour
@@ -19,15 +20,19 @@ LAYOUT = (
 SPLITS = "metadata_images_split_scene_v1.csv"
 CAMERAS = "metadata_camera_parameters.csv"
 FARTHEST_M = 65.0  # beyond it lie the backdrops outside windows
+_SPLIT_COLUMNS = ("split_partition_name", "scene_name", "camera_name", "frame_id")
+_CAMERA_COLUMNS = [f"M_cam_from_uv_{row}{column}" for row, column in np.ndindex(3, 3)]
+_WITHOUT = {SPLITS: "the published split is not used", CAMERAS: "every scene gets the nominal 60-degree camera"}
 _HALF_WIDTH = math.tan(math.radians(30))
 _NOMINAL_CAMERA = np.diag([_HALF_WIDTH, 0.75 * _HALF_WIDTH, -1])
 
 
 def find(root: Path, split: str = "test") -> list[Entry]:
     """The frames of `split`, or all of them where the split file is not in `root`."""
-    cameras, wanted = _cameras(root / CAMERAS), _members(root / SPLITS, split)
-    entries = []
-    for rgb in sorted(root.glob("ai_*/images/scene_cam_*_final_preview/frame.[0-9]*.tonemap.jpg")):
+    images = sorted(root.glob("ai_*/images/scene_cam_*_final_preview/frame.[0-9]*.tonemap.jpg"))
+    cameras = _cameras(root / CAMERAS, {rgb.parents[2].name for rgb in images})
+    wanted, entries = _members(root / SPLITS, split), []
+    for rgb in images:
         scene, number = rgb.parents[2].name, rgb.name.split(".")[1]
         camera = rgb.parent.name.removeprefix("scene_").removesuffix("_final_preview")
         if wanted is not None and (scene, camera, int(number)) not in wanted:
@@ -35,10 +40,13 @@ def find(root: Path, split: str = "test") -> list[Entry]:
         distance = rgb.parents[1] / f"scene_{camera}_geometry_hdf5" / f"frame.{number}.depth_meters.hdf5"
         if not distance.is_file():
             raise FileNotFoundError(f"{distance} is missing")
-        reader = partial(_read, rgb, distance, cameras.get(scene, _NOMINAL_CAMERA))
+        reader = partial(_read, rgb, distance, cameras[scene])
         entries.append(Entry(f"{scene}/{camera}/{number}", reader))
     if wanted is not None and not entries:
         raise FileNotFoundError(f"it has no frame of the `{split}` split in {SPLITS}")
+    for name, consequence in _WITHOUT.items():
+        if entries and split != "val" and not (root / name).exists():  # training has warned of `train` already
+            logging.getLogger(__name__).warning("%s has no %s, so %s", root, name, consequence)
     return entries
 
 
@@ -65,20 +73,26 @@ def _read(rgb: Path, distance: Path, camera_from_uv: Array) -> Frame:
 def _members(path: Path, split: str) -> set[tuple[str, str, int]] | None:
     if not path.exists():
         return None
-    rows = _columns(path, "split_partition_name", "scene_name", "camera_name", "frame_id")
-    return {(scene, camera, int(number)) for partition, scene, camera, number in rows if partition == split}
+    members = set()
+    for partition, scene, camera, number in read_columns(path, *_SPLIT_COLUMNS):
+        if partition.lower() not in ("train", "val", "test", "") or (partition and not number.isdecimal()):
+            raise AdadsError(
+                f"{path} puts frame {number!r} of {scene} in {partition!r}: a frame is a whole number, and its split "
+                "is train, val, test or empty"
+            )
+        if partition.lower() == split:
+            members.add((scene, camera, int(number)))
+    return members
 
 
-def _cameras(path: Path) -> dict[str, Array]:
+def _cameras(path: Path, scenes: set[str]) -> dict[str, Array]:
     if not path.exists():
-        return {}
-    rows = _columns(path, "scene_name", *(f"M_cam_from_uv_{row}{column}" for row, column in np.ndindex(3, 3)))
-    return {scene: np.array(matrix, float).reshape(3, 3) for scene, *matrix in rows}
-
-
-def _columns(path: Path, *names: str) -> list[list[str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        table = csv.DictReader(file, restval="")
-        if missing := [name for name in names if name not in (table.fieldnames or ())]:
-            raise AdadsError(f"{path} has no column `{missing[0]}`")
-        return [[row[name] for name in names] for row in table]
+        return dict.fromkeys(scenes, _NOMINAL_CAMERA)
+    rows = {scene: matrix for scene, *matrix in read_columns(path, "scene_name", *_CAMERA_COLUMNS)}
+    cameras = {}
+    for scene in sorted(scenes):
+        try:
+            cameras[scene] = np.asarray_chkfinite(rows.get(scene, ()), float).reshape(3, 3)
+        except ValueError as error:
+            raise AdadsError(f"{path} needs nine numbers for {scene}, and has {rows.get(scene, 'no row')}") from error
+    return cameras
