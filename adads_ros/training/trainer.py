@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -76,13 +76,12 @@ class Trainer:
         self.accelerator = Accelerator(
             mixed_precision=options.precision,
             cpu=not torch.cuda.is_available(),  # or several CPU processes would each train alone
-            kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
         )
         self.model, self.folder, self.options = model.to(self.accelerator.device), folder, options
         self.checkpoint = Checkpoint(folder, model, architecture, recipe)
         self.batches_a_step = self.accelerator.num_processes * options.accumulation
         if options.gradient_checkpointing:
-            _recompute_activations(model)
+            recompute_activations(model)
 
     def run(self, phases: Sequence[Phase]) -> Position:
         """Train from the folder's checkpoint, if it has one, to the end."""
@@ -218,7 +217,7 @@ class _Loaded(Dataset):
             return index, error
 
 
-def _recompute_activations(model: nn.Module) -> None:
+def recompute_activations(model: nn.Module) -> None:
     """diffusers' and timm's networks each have their own switch. The compact model is too small to need one."""
     for module in model.modules():
         for switch in ("enable_gradient_checkpointing", "set_grad_checkpointing"):
