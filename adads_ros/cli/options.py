@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
 import argparse
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from adads_ros.settings import Settings
+
+MAX_SIDE = 4096
 
 
 def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,3 +33,11 @@ def settings_from(args: argparse.Namespace) -> "Settings":
     from adads_ros.settings_files import load_settings
 
     return load_settings(args.config, args.param)
+
+
+def image_size(text: str) -> tuple[int, int]:
+    """`640x480` as (width, height)."""
+    found = re.fullmatch(r"([1-9]\d{0,3})x([1-9]\d{0,3})", text)
+    if not found or max(map(int, found.groups())) > MAX_SIDE:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 640x480, with sides up to {MAX_SIDE}")
+    return int(found[1]), int(found[2])

@@ -1,18 +1,18 @@
 """The engines that can run a `FrameGraph`, and the choice among them."""
 
-import copy
 import logging
 from collections.abc import Callable
 from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any, Protocol
 
+import cv2
 import numpy as np
 import torch
 
 from adads_ros.errors import AdadsError, needs_extra
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.inference.graph import FREE_SIZES, FrameGraph, to_onnx
+from adads_ros.inference.graph import FREE_SIZES, FrameGraph, Sizes, to_onnx
 
 PROVIDERS = {
     "onnxruntime": "CPUExecutionProvider",
@@ -52,7 +52,7 @@ class TorchBackend:
 
 
 class OnnxBackend:
-    def __init__(self, graph: FrameGraph, name: str, device: torch.device, threads: int) -> None:
+    def __init__(self, model: bytes, name: str, device: torch.device, threads: int) -> None:
         with needs_extra("onnx"):
             import onnxruntime
 
@@ -61,7 +61,9 @@ class OnnxBackend:
         onnxruntime.disable_telemetry_events()
         self.name, self.device = name, str(device)
         self._provider_options = {"device_id": device.index or 0} if device.type == "cuda" else {}
-        self._model, self._threads = to_onnx(graph), threads
+        if name == "onnxruntime-cuda":
+            self._provider_options["use_tf32"] = 0  # its ten bits cannot hold a millimetre in the resampling
+        self._model, self._threads = model, threads
         self._session: Callable[..., Any] = lru_cache(2)(self._open)
 
     def __call__(self, rgb: np.ndarray, tof: np.ndarray) -> DepthEstimate:
@@ -100,7 +102,7 @@ def open_backend(graph: FrameGraph, name: str, device: str, threads: int, export
     def tuned(name: str) -> Backend:
         if name == "torch":
             return verify(TorchBackend(graph, target, half=True), reference())
-        backend = OnnxBackend(copy.deepcopy(graph), name, target, torch.get_num_threads())
+        backend = OnnxBackend(to_onnx(graph), name, target, torch.get_num_threads())
         return verify(backend, TorchBackend(graph, torch.device("cpu")))
 
     if name in PROVIDERS:
@@ -114,13 +116,13 @@ def open_backend(graph: FrameGraph, name: str, device: str, threads: int, export
     return reference()
 
 
-def verify(backend: Backend, reference: Backend) -> Backend:
+def verify(backend: Backend, reference: Backend, sizes: Sizes = ((96, 128), (12, 16))) -> Backend:
     """Refuse a back end that disagrees with float32 torch on a disc before a slanted wall. This also warms it up."""
-    y, x = np.mgrid[:96, :128]
-    disc = np.hypot(y - 45, x - 60) < 29
-    rgb = np.dstack([60 + 120 * disc, 40 + x, 200 - y - 50 * disc]).astype(np.uint8)
-    tof = np.where(disc, 1.2, 2 + x / 200).reshape(12, 8, 16, 8).mean((1, 3)).astype(np.float32)
-    tof[2, 3] = 0
+    y, x = np.meshgrid(*(np.linspace(0, 1, count) for count in sizes[0]), indexing="ij")
+    disc = np.hypot(y - 0.47, x - 0.45) < 0.28
+    rgb = np.dstack([60 + 120 * disc, 40 + 128 * x, 200 - 96 * y - 50 * disc]).astype(np.uint8)
+    tof = cv2.resize(np.where(disc, 1.2, 2 + 0.6 * x).astype(np.float32), sizes[1][::-1], interpolation=cv2.INTER_AREA)
+    tof[2:3, 3:4] = 0
     ours, right = backend(rgb, tof), reference(rgb, tof)
     error = np.quantile(np.abs(ours.depth / right.depth - 1), 0.99)
     if not (error <= TOLERANCE and np.allclose(ours.uncertainty.mean(), right.uncertainty.mean(), 0.05, 0)):

@@ -13,6 +13,9 @@ INPUTS = ("rgb", "tof")
 OUTPUTS = ("depth", "uncertainty", "timestep", "mean_sigma")
 FREE_SIZES = {"rgb": {0: "height", 1: "width"}, "tof": {0: "tof_height", 1: "tof_width"}}
 
+Sizes = tuple[tuple[int, int], tuple[int, int]]
+"""The rows and columns of the image, and of the ToF."""
+
 
 class FrameGraph(nn.Module):
     """uint8 RGB [H, W, 3] and float32 metres [h, w] (0 for no measurement) to `OUTPUTS`."""
@@ -27,8 +30,8 @@ class FrameGraph(nn.Module):
         return depth.flatten(0, 2), uncertainty.flatten(0, 2), timestep, mean_sigma
 
 
-def to_onnx(graph: FrameGraph, sizes: tuple[tuple[int, int], tuple[int, int]] | None = None) -> bytes:
-    """Export for one pair of image and ToF sizes, (rows, columns) each, or for all."""
+def to_onnx(graph: FrameGraph, sizes: Sizes | None = None) -> bytes:
+    """Export for one pair of sizes, or for all."""
     with needs_extra("onnx"):
         import onnx  # noqa: F401  (the exporter imports it too late to say what is missing)
 

@@ -1,0 +1,40 @@
+"""Write the compact model as one ONNX graph: both stages, and the choice of timestep between them.
+
+Inputs:  rgb [H, W, 3] uint8, and tof [h, w] float32 metres with 0 for no measurement (never NaN).
+Outputs: depth and uncertainty [H, W] float32 metres, timestep [1] and mean_sigma [1].
+Give it at most 20 pixels to a ToF cell along each axis. The graph is checked against torch before it is written.
+
+examples:
+  adads export --out adads.onnx
+  adads export --size 640x480 --tof-size 80x60 --out adads_vga.onnx
+"""
+
+import argparse
+from pathlib import Path
+
+from adads_ros.cli.options import add_settings_arguments, image_size, settings_from
+from adads_ros.errors import AdadsError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, default=Path("adads.onnx"), metavar="FILE", help="default: adads.onnx")
+    parser.add_argument("--size", type=image_size, metavar="WxH", help="fix the colour image's size, as for TensorRT")
+    parser.add_argument("--tof-size", type=image_size, metavar="WxH", help="fix the ToF's size; goes with --size")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    add_settings_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if bool(args.size) != bool(args.tof_size):
+        raise AdadsError("give both --size and --tof-size, or neither for a graph that takes any size")
+    if args.out.suffix != ".onnx":
+        raise AdadsError(f"--out must end in .onnx, and {args.out} does not")
+    if args.out.exists() and not args.overwrite:
+        raise AdadsError(f"{args.out} exists: choose another --out, or add --overwrite")
+    settings = settings_from(args)
+    from adads_ros.inference.export import export
+
+    sizes = (args.size[::-1], args.tof_size[::-1]) if args.size else None
+    export(settings.model, args.out, settings.second_stage, sizes)
+    print(f"wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")
+    return 0

@@ -1,0 +1,107 @@
+"""What a frame costs on this machine, beside peers that are timed in the same run."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+
+from adads_ros.evaluation.baselines import classical
+from adads_ros.pipeline.intake import Frame
+from adads_ros.pipeline.messages import Messages
+from adads_ros.pipeline.outputs import RESULT_TOPICS, Outputs
+from adads_ros.pipeline.process import Pipeline, load_upsampler
+from adads_ros.sensor.camera import Camera
+from adads_ros.settings import Settings
+
+RATIO = 8
+WARM_UPS = 2
+PRODUCT = "1536² matrix product"
+TOPICS = [topic for topic in RESULT_TOPICS if "preview" not in topic]
+
+
+@dataclass(frozen=True)
+class Timing:
+    median_ms: float
+    p95_ms: float
+    products: float
+    """The median, in matrix products."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    width: int
+    height: int
+    steps: dict[str, Timing]
+    peak_memory_mb: float
+    """Of the whole process so far, which also holds the peers."""
+
+
+class Bench:
+    def __init__(self, settings: Settings) -> None:
+        settings = settings.updated({"tof.registered": True})
+        self.upsampler = load_upsampler(settings)
+        self._calibration = load_upsampler(settings.updated({"second_stage": False}))
+        self._pipeline = Pipeline(settings, self.upsampler)
+        self._matrix = torch.rand(1536, 1536)
+        cv2.setNumThreads(torch.get_num_threads())
+
+    def describe(self) -> dict[str, str | int]:
+        model, device, backend = (getattr(self.upsampler, name) for name in ("name", "device", "backend"))
+        return {"model": model, "device": device, "backend": backend, "threads": torch.get_num_threads()}
+
+    def costs(self, sizes: Sequence[tuple[int, int]], repeats: int) -> Iterator[Cost]:
+        """Smallest first, so that the peak memory so far is that size's own."""
+        for width, height in sorted(sizes, key=np.prod):
+            yield Cost(width, height, time_jobs(self._jobs(_frame(width, height)), repeats), _peak_memory_mb())
+
+    def _jobs(self, frame: Frame) -> dict[str, Callable[[], object]]:
+        pipeline, outputs = self._pipeline, Outputs(self._pipeline, Messages())
+        result = pipeline(frame)
+        rgb, depth = result.scene.guide, result.scene.grid.depth
+        return {
+            "decode": lambda: pipeline.prepare(frame),
+            "model": lambda: self.upsampler(rgb, depth),
+            "cloud and messages": lambda: list(outputs.of_result(result, TOPICS)),
+            "whole frame": lambda: list(outputs.of_result(pipeline(frame), TOPICS)),
+            "model, calibration alone": lambda: self._calibration(rgb, depth),
+            **({"fast global smoother": lambda: classical(rgb, depth)} if hasattr(cv2, "ximgproc") else {}),
+            PRODUCT: lambda: self._matrix @ self._matrix,
+        }
+
+
+def time_jobs(
+    jobs: Mapping[str, Callable[[], object]], repeats: int, clock: Callable[[], float] = time.perf_counter
+) -> dict[str, Timing]:
+    """Each job runs in bursts, as it would on a stream. The bursts take turns, so a busy spell slows all alike."""
+    times_ms: dict[str, list[float]] = {name: [] for name in jobs}
+    for burst in np.array_split(range(repeats), min(repeats, 5)):
+        for name, job in jobs.items():
+            for index in range(-WARM_UPS, len(burst)):
+                started_s = clock()
+                job()
+                if index >= 0:
+                    times_ms[name].append(1e3 * (clock() - started_s))
+    medians = {name: float(np.median(times)) for name, times in times_ms.items()}
+    return {
+        name: Timing(medians[name], float(np.percentile(times, 95)), medians[name] / medians[PRODUCT])
+        for name, times in times_ms.items()
+    }
+
+
+def _frame(width: int, height: int) -> Frame:
+    """Textured slabs before a wall. The model's cost does not depend on what it sees."""
+    rng, messages = np.random.default_rng(0), Messages()
+    depth = cv2.resize(rng.choice(np.float32([1, 2, 3]), (4, 5)), (width, height), interpolation=cv2.INTER_NEAREST)
+    rgb = (60 * depth[..., None] + rng.integers(0, 40, (height, width, 3))).astype(np.uint8)
+    tof = cv2.resize(depth, (width // RATIO, height // RATIO), interpolation=cv2.INTER_AREA)
+    header, camera = messages.header(0, "camera"), Camera.from_fov(width, height, 60)
+    return Frame(messages.image(header, rgb), messages.image(header, tof), messages.camera_info(header, camera))
+
+
+def _peak_memory_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -1,0 +1,32 @@
+import json
+
+import pytest
+
+from adads_ros.cli.main import main
+from adads_ros.evaluation.speed import PRODUCT, WARM_UPS, time_jobs
+
+
+def test_figures_leave_warm_ups_out_and_are_ratios_to_the_product():
+    now_s, durations_ms = [0.0], iter(([900] * WARM_UPS + [10, 10, 10, 30]) * 5)
+
+    def spend(milliseconds):
+        now_s[0] += milliseconds / 1e3
+
+    timings = time_jobs({"job": lambda: spend(next(durations_ms)), PRODUCT: lambda: spend(40)}, 20, lambda: now_s[0])
+    assert vars(timings["job"]) == pytest.approx({"median_ms": 10, "p95_ms": 30, "products": 0.25})
+
+
+def test_bench_reports_every_step_at_each_size(capsys):
+    assert main(["bench", "--size", "96x72", "--size", "64x64", "--repeats", "1", "-pbackend:=torch", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["model"], report["backend"]) == ("compact", "torch")
+    assert [(size["width"], size["height"]) for size in report["sizes"]] == [(64, 64), (96, 72)]
+    assert {"decode", "model", "whole frame", "model, calibration alone", PRODUCT} < report["sizes"][0]["steps"].keys()
+    assert 50 < report["sizes"][0]["peak_memory_mb"] < 50_000  # a wrong unit would be a thousand times out
+
+
+@pytest.mark.parametrize("size", ["640", "0x480", "9000x480", "640x-1"])
+def test_a_bad_size_is_refused(capsys, size):
+    with pytest.raises(SystemExit):
+        main(["bench", "--size", size])
+    assert "not a size such as 640x480" in capsys.readouterr().err

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from stills import disagreement, disc, sensed
+
+from adads_ros import Upsampler
+from adads_ros.errors import AdadsError
+from adads_ros.inference import backends
+from adads_ros.inference.graph import FrameGraph
+from adads_ros.model.weights import Weights
+
+onnxruntime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
+
+
+class Biased:
+    """A back end that is slightly wrong."""
+
+    name, device = "biased", "cpu"
+
+    def __init__(self, right, field, factor):
+        self.right, self.field, self.factor = right, field, factor
+
+    def __call__(self, rgb, tof):
+        estimate = self.right(rgb, tof)
+        return replace(estimate, **{self.field: getattr(estimate, self.field) * self.factor})
+
+
+@pytest.fixture(scope="module")
+def automatic():
+    return Upsampler.load(device="cpu")
+
+
+@pytest.mark.parametrize(
+    ("pixels", "cells"), [((480, 640), (60, 80)), ((101, 67), (9, 31)), ((33, 47), (33, 47)), ((240, 320), (8, 8))]
+)
+def test_auto_picks_onnx_runtime_which_agrees_with_torch(automatic, reference, pixels, cells):
+    rgb, truth = disc(*pixels)
+    low = sensed(truth, cells, noise=0.01)
+    low[2:4, 1:5] = np.nan
+    ours, right = automatic(rgb, low), reference(rgb, low)
+    assert (automatic.backend, automatic.device) == ("onnxruntime", "cpu")
+    assert disagreement(ours.depth, right.depth) < 1e-3
+    assert disagreement(ours.uncertainty, right.uncertainty) < 0.02
+    assert abs(ours.timestep - right.timestep) <= 1
+
+
+@pytest.mark.parametrize(("field", "factor"), [("depth", 1.002), ("depth", np.nan), ("uncertainty", 0.9)])
+def test_a_back_end_that_disagrees_is_refused(field, factor):
+    right = backends.TorchBackend(FrameGraph(Weights.read("compact").build(), True), torch.device("cpu"))
+    with pytest.raises(AdadsError, match="`biased` is refused"):
+        backends.verify(Biased(right, field, factor), right)
+
+
+def test_only_auto_passes_over_a_refused_back_end(monkeypatch, caplog):
+    monkeypatch.setattr(backends, "TOLERANCE", -1)
+    assert Upsampler.load(device="cpu").backend == "torch"
+    assert "is refused" in caplog.text
+    with pytest.raises(AdadsError, match="is refused"):
+        Upsampler.load(backend="onnxruntime")
+
+
+@pytest.mark.parametrize("name", ["onnxruntime-cuda", "tensorrt"])
+def test_a_missing_provider_is_named(name):
+    if backends.PROVIDERS[name] in onnxruntime.get_available_providers():
+        pytest.skip("this build of ONNX Runtime has the provider")
+    with pytest.raises(AdadsError, match=backends.PROVIDERS[name]):
+        Upsampler.load(backend=name)

@@ -1,0 +1,83 @@
+"""The renderer, the sensor faults, and the compact recipe from end to end."""
+
+import numpy as np
+import pytest
+import torch
+from stills import disc, rmse, sensed
+
+from adads_ros import Upsampler
+from adads_ros.cli.main import main
+from adads_ros.evaluation.baselines import bicubic
+from adads_ros.model.weights import Weights
+from adads_ros.training.batches import SceneBatches
+from adads_ros.training.compact import PHASES, CompactRecipe
+from adads_ros.training.faults import sense_depth
+from adads_ros.training.muon import orthogonalise
+from adads_ros.training.scenes.bank import SceneBank
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return tmp_path_factory.mktemp("run")
+
+
+@pytest.fixture(scope="module")
+def scenes(run):
+    return SceneBank(run / "scenes", 25, seed=0)
+
+
+def test_scenes_are_dense_and_have_depth_edges_and_painted_ones(scenes):
+    rgb, depth = (np.stack(maps) for maps in zip(*scenes, strict=True))
+    assert np.isfinite(depth).all()
+    assert depth.min() > 0
+    jump = np.abs(np.diff(np.log(depth), axis=2)) > 0.05
+    contrast = np.abs(np.diff(rgb.astype(int), axis=2)).max(3) > 20
+    assert 0.003 < jump.mean() < 0.1
+    assert 0.2 < contrast[jump].mean() < 0.95
+    assert (contrast & ~jump).sum() > jump.sum() / 2
+
+
+def test_batches_repeat_and_cover_the_ratios_and_holes(scenes):
+    batches = SceneBatches(scenes, 1, seed=3)
+    assert all(torch.equal(*pair) for pair in zip(batches[7], batches[7], strict=True))
+    drawn = [batches[index] for index in range(150)]
+    ratios = np.array([np.divide(batch.truth.shape[2:], batch.depth.shape[2:]) for batch in drawn])
+    assert ratios.min() < 2.5
+    assert ratios.max() == 20
+    assert (ratios[:, 0] / ratios[:, 1]).max() > 1.3
+    assert 0.15 < np.mean([(batch.depth == 0).any() for batch in drawn]) < 0.6
+    assert all(batch.depth.isfinite().all() and batch.depth.max() > 0 and batch.truth.min() > 0 for batch in drawn)
+
+
+def test_faulty_readings_are_unbiased_and_centred_on_their_cells():
+    truth = np.tile(np.linspace(1, 2, 96, dtype=np.float32), (96, 1))
+    rgb, rng = np.full((96, 96, 3), 128, np.uint8), np.random.default_rng(0)
+    readings = np.ma.masked_equal([sense_depth(truth, rgb, (12, 12), rng) for _ in range(200)], 0)
+    assert abs(np.ma.median(readings - sensed(truth, (12, 12)))) < 0.002  # half a pixel would be 0.005
+
+
+def test_muon_keeps_the_directions_and_levels_their_sizes():
+    matrix = torch.randn(16, 72, generator=torch.Generator().manual_seed(0)) * torch.logspace(-1, 0, 16)[:, None]
+    u, _, vh = torch.linalg.svd(matrix, full_matrices=False)
+    in_its_basis = u.T @ orthogonalise(matrix[None])[0] @ vh.T
+    assert ((in_its_basis.diag() - 1).abs() < 0.35).all()
+    assert (in_its_basis - in_its_basis.diag().diag()).abs().max() < 0.02
+
+
+def test_a_short_run_goes_through_every_phase_and_beats_bicubic(run, scenes):
+    recipe = ["-p", "steps:=150", "-p", "scenes:=25", "-p", "batch_pixels:=20000"]
+    assert main(["train", "compact", "--out", str(run), *recipe]) == 0
+    weights = Weights.read(run / "weights.safetensors")
+    assert list(weights.training["phases"]) == [part for part, *_ in PHASES]
+    for head in ("calibration.outline_head", "prior.head"):
+        assert weights.tensors[f"{head}.weight"].abs().max() > 0
+    rgb, truth = disc(96, 128)
+    low = sensed(truth, (12, 16))
+    ours = Upsampler.load(run / "weights.safetensors", backend="torch")(rgb, low).depth
+    assert rmse(ours, truth) < 0.8 * rmse(bicubic(rgb, low), truth)
+
+
+def test_the_default_recipe_is_the_one_that_made_the_shipped_weights():
+    shipped, recipe = Weights.read("compact"), CompactRecipe()
+    assert shipped.architecture == recipe.architecture
+    assert recipe.model_dump(mode="json", exclude={"architecture"}).items() <= shipped.training.items()
