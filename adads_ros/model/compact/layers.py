@@ -43,8 +43,11 @@ class Detour(nn.Module):
         self.body = UNet(levels)
         self.project = nn.Conv2d(levels[0][0], width, 1)
 
-    def forward(self, x: Tensor, extra: Tensor | None = None) -> Tensor:
-        y = self.shrink(x) if extra is None else self.shrink(x) + self.inject(extra)
+    def forward(self, x: Tensor, *extras: Tensor) -> Tensor:
+        y, start = self.shrink(x), 0
+        for extra in extras:  # joined, their odd width would take this level out of ONNX Runtime's fast layout
+            stop = start + int(extra.shape[1])
+            y, start = y + F.conv2d(extra, self.inject.weight[:, start:stop]), stop
         return x + F.interpolate(self.project(self.body(y.relu())), scale_factor=2.0)
 
 

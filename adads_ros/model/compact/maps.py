@@ -15,8 +15,20 @@ def to_blocks(image: Tensor) -> Tensor:
     return F.conv2d(image, torch.eye(4, device=image.device).reshape(4, 1, 2, 2), stride=2)
 
 
+def from_blocks(blocks: Tensor) -> Tensor:
+    """`pixel_shuffle` by 2. ONNX Runtime is quick only at moving one axis at a time."""
+    if not torch.jit.is_tracing():
+        return F.pixel_shuffle(blocks, 2)
+    batch, _, rows, columns = blocks.shape
+    lines = blocks.reshape(-1, 2, rows * columns).transpose(1, 2).reshape(-1, 2, rows, 2 * columns)
+    return lines.transpose(1, 2).reshape(batch, -1, 2 * rows, 2 * columns)
+
+
 def block_mean(blocks: Tensor) -> Tensor:
-    return blocks.mean(1, keepdim=True)
+    """The mean of the four channels."""
+    if not torch.jit.is_tracing():
+        return blocks.mean(1, keepdim=True)
+    return (torch.full((1, 4), 0.25, device=blocks.device) @ blocks.flatten(2)).reshape(-1, 1, *blocks.shape[2:])
 
 
 def weighted_sum(maps: Sequence[Tensor], weights: Sequence[Tensor]) -> Tensor:

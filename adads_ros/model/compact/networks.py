@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from adads_ros.model.compact.context import COARSE_CHANNELS, IMAGE_CHANNELS, STRIDE, CompactContext
 from adads_ros.model.compact.layers import Head, Level, UNet, channels_last
-from adads_ros.model.compact.maps import block_mean, local_extremes, weighted_sum
+from adads_ros.model.compact.maps import block_mean, from_blocks, local_extremes, weighted_sum
 
 LEAST_ERROR = 2e-4  # of the range: real surfaces are never as smooth as rendered ones can be
 
@@ -29,9 +29,9 @@ class Calibration(nn.Module):
     def forward(self, context: CompactContext) -> tuple[Tensor, Tensor]:
         """Take the interpolation's ramp out and put a step in, which leaves fewer points between two surfaces."""
         x = self.body((self.stem(channels_last(context.image)) + self.cells(channels_last(context.coarse))).relu())
-        offset, height, log_sigma = F.pixel_shuffle(self.surface_head(x), 2).split(1, 1)
+        offset, height, log_sigma = from_blocks(self.surface_head(x)).split(1, 1)
         *gains, flatten, smooth = F.interpolate(self.gain_head(x), scale_factor=2.0).split(1, 1)
-        outline = F.pixel_shuffle(self.outline_head(x), 2) + weighted_sum([*context.guides, context.slope], gains)
+        outline = from_blocks(self.outline_head(x)) + weighted_sum([*context.guides, context.slope], gains)
         z0 = offset + height * (2 * outline).tanh() - flatten * context.slope - smooth * context.ripple
         return z0, log_sigma.clamp(-5, 4).exp()
 
@@ -49,7 +49,7 @@ class Sampler(nn.Module):
 
     def forward(self, context: CompactContext, mean_t: Tensor, sigma_t: Tensor) -> Tensor:
         x = self.stem(channels_last(mean_t, sigma_t)) + self.cells(channels_last(context.coarse))
-        return F.pixel_shuffle(self.head(self.body(x.relu())), 2) / 4
+        return from_blocks(self.head(self.body(x.relu()))) / 4
 
 
 class Uncertainty(nn.Module):
@@ -77,6 +77,6 @@ class Uncertainty(nn.Module):
         log_level, log_gain = self.head(self.body(x.relu())).clamp(-8, 6).split([4, 1], 1)
         # An outline that is one pixel out is wrong by its whole height.
         outline = step * F.interpolate(0.1 * log_gain.exp(), scale_factor=2.0)
-        sigma = (sigma0 * F.pixel_shuffle(log_level, 2).exp() + outline) * context.unit
+        sigma = (sigma0 * from_blocks(log_level).exp() + outline) * context.unit
         relative = (sigma + LEAST_ERROR) * self.coverage[int(second_stage)]
         return depth * context.grids.crop(F.interpolate(relative, scale_factor=float(STRIDE)))

@@ -14,7 +14,7 @@ from adads_ros.model.compact.context import (
     make_context,
 )
 from adads_ros.model.compact.layers import Block, Detour, Head, Level, channels_last
-from adads_ros.model.compact.maps import block_mean, weighted_sum
+from adads_ros.model.compact.maps import block_mean, from_blocks, weighted_sum
 
 
 class CompactPrior(nn.Module):
@@ -46,7 +46,7 @@ class CompactPrior(nn.Module):
         return (F.pixel_unshuffle(context.grids.pad(depth).log(), STRIDE) - context.base) / context.unit
 
     def decode(self, z: Tensor, context: CompactContext) -> Tensor:
-        return context.grids.crop(F.pixel_shuffle(_metres(z, context), STRIDE))
+        return context.grids.crop(from_blocks(_metres(z, context)))
 
     def denoise(self, z_t: Tensor, t: Tensor, context: CompactContext) -> Tensor:
         """Redraw each outline as a step, moved by the colour and by what the sensor says against it."""
@@ -57,10 +57,10 @@ class CompactPrior(nn.Module):
             misfits = _misfits(z, context)
             coarse_misfits = context.grids.spread(torch.cat(misfits, 1), 4)
             pulls = [context.grids.spread(misfit, STRIDE, "cubic") for misfit in misfits]
-        coarse = channels_last(context.coarse, coarse_misfits, (2 * alpha - 1).expand_as(coarse_misfits[:, :1]))
+        news = channels_last(coarse_misfits, (2 * alpha - 1).expand_as(coarse_misfits[:, :1]))
 
         x = (self.stem(channels_last(context.image)) + self.latent(channels_last(2 * surface))).relu()
-        head = self.head(self.up(self.deeper(self.down(x), coarse)))
+        head = self.head(self.up(self.deeper(self.down(x), channels_last(context.coarse), news)))
         outline, offset, *gains, height, keep, flatten, smooth = head.split([4, 4] + [1] * 8, 1)
 
         outline = weighted_sum([surface, context.guides[-1]], gains[:2]) + outline + weighted_sum(pulls, gains[2:])
