@@ -6,12 +6,13 @@ from numpy.random import Generator
 from PIL import Image
 from scipy.spatial import cKDTree
 
+from adads_ros.datasets.kernels import BICUBIC
 from adads_ros.sensor.arrays import Array
 
 
 def downsample(depth: Array, cells: tuple[int, int]) -> Array:
     """Antialiased bicubic to (rows, columns), as in the literature. `depth` has no holes."""
-    return np.array(Image.fromarray(depth).resize(cells[::-1], Image.Resampling.BICUBIC))
+    return np.array(Image.fromarray(depth).resize(cells[::-1], BICUBIC))
 
 
 def add_noise(depth: Array, rng: Generator, sigma_m: float = 0.05) -> Array:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from adads_ros.datasets.kernels import BICUBIC
 from adads_ros.errors import AdadsError
 from adads_ros.sensor.arrays import Array, fill_holes
 
@@ -14,7 +15,7 @@ SMOOTHING, COLOUR_SIGMA = 1.5, 3.5
 def bicubic(rgb: Array, depth: Array) -> Array:
     """Pillow's bicubic, as in the literature, after giving each NaN hole its nearest measurement."""
     filled, _ = fill_holes(depth)
-    return np.array(Image.fromarray(filled).resize((rgb.shape[1], rgb.shape[0]), Image.BICUBIC))
+    return np.array(Image.fromarray(filled).resize((rgb.shape[1], rgb.shape[0]), BICUBIC))
 
 
 def classical(rgb: Array, depth: Array) -> Array:

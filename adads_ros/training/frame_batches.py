@@ -10,6 +10,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from adads_ros.datasets.frames import Entry, Frame
+from adads_ros.datasets.kernels import BICUBIC, NEAREST
 from adads_ros.errors import AdadsError
 from adads_ros.sensor.arrays import Array, fill_holes
 from adads_ros.training.batches import Batch, Size
@@ -130,6 +131,6 @@ def _order(seed: int, epoch: int, count: int) -> Array:
 
 def _view(frame: Frame, box: Box, pixels: Size) -> tuple[Array, Array]:
     """Truth takes the nearest pixel, because a blend of two surfaces is on neither."""
-    rgb = Image.fromarray(frame.rgb).resize(pixels[::-1], Image.Resampling.BICUBIC, box)
-    truth = Image.fromarray(frame.truth).resize(pixels[::-1], Image.Resampling.NEAREST, box)
+    rgb = Image.fromarray(frame.rgb).resize(pixels[::-1], BICUBIC, box)
+    truth = Image.fromarray(frame.truth).resize(pixels[::-1], NEAREST, box)
     return np.array(rgb), np.array(truth)
