@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = Path(sys.prefix)
 TESTED_TORCH = "torch==2.13.0"
-NEVER_REPLACED = {"torch": "torch", "numpy": "numpy", "opencv": "cv2"}
+NEVER_REPLACED = {"torch": "torch", "numpy": "numpy", "opencv": "cv2", "onnxruntime": "onnxruntime"}
 """Requirements, with their modules, that a robot may have in builds of its own."""
 ROS_WHEELS = """rclpy[fastrtps] sensor-msgs diagnostic-msgs ament-cmake ament-package ament-cmake-include-directories
     ament-cmake-ros ament-cmake-gtest ament-cmake-gmock ament-cmake-pytest python-cmake-module

@@ -9,7 +9,7 @@ from adads_ros.demo.motorcycle import motorcycle
 from adads_ros.evaluation.baselines import bicubic
 from adads_ros.sensor.arrays import fill_holes
 
-photographs = pytest.importorskip("skimage.data", reason="the demo extra is not installed")
+pytest.importorskip("skimage", reason="the demo extra is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def photograph():
 
 def paint(name):
     if name == "photograph":
-        return cv2.resize(photographs.astronaut(), (320, 240), interpolation=cv2.INTER_AREA)
+        return cv2.resize(motorcycle()[0].rgb, (320, 240), interpolation=cv2.INTER_AREA)
     squares = (np.indices((240, 320)) // 21).sum(0) % 2
     return np.dstack([255 * squares] * 3).astype(np.uint8)
 
