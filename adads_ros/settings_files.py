@@ -80,8 +80,19 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     return name.strip(), _parse_yaml(value, text) if value else ""
 
 
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML would let a second `tof:` block silently replace the first."""
+        keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
+        first = {key.value: key for key in reversed(keys)}
+        for key in keys:
+            if first[key.value] is not key:
+                raise ValueError(f"{key.value!r} is given again on line {key.start_mark.line + 1}: keep it once")
+        return super().construct_mapping(node, deep)
+
+
 def _parse_yaml(text: str | bytes, source: str) -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
         raise AdadsError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error
