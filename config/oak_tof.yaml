@@ -1,9 +1,11 @@
-# Luxonis OAK-D ToF (depthai-ros). Start the driver with tof.i_enable_optical_correction:=true, which gives z.
+# Luxonis OAK-D ToF (depthai-ros for DepthAI 2). Set the driver's tof.i_enable_optical_correction, which gives z.
+# Its `rgbtof` pipeline moves depth into the colour camera but still sends the ToF's CameraInfo,
+# so remap tof/camera_info to right/camera_info.
 # Written from the driver's source, and not yet tried on hardware. docs/cameras.md lists the topics.
 /**:
   ros__parameters:
     tof:
       scale: 0.001
       radial: false
-      # The device undistorts depth, although its CameraInfo still carries D.
+      # The device undistorts depth, although CameraInfo still carries D.
       rectified: true

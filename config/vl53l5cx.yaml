@@ -1,5 +1,6 @@
 # ST VL53L5CX and VL53L7CX (vl53l5cx_ros2). It has no colour camera, so give tof.pose or TF.
 # Start the driver with valid_status:=[5], or it passes failed zones on as distances.
+# Its `frequency` is 1 Hz unless you raise it.
 # Written from the driver's source, and not yet tried on hardware. docs/cameras.md lists the topics.
 /**:
   ros__parameters:
