@@ -51,6 +51,9 @@ def run(args: argparse.Namespace) -> int:
     sizes = (f"{image.shape[1]}x{image.shape[0]}" for image in (depth, answer.depth))
     print(f"{' to '.join(sizes)} in {answer.latency_s * 1e3:.0f} ms on {answer.device}")
     print(f"{(answer.depth > 0).mean():.1%} of the pixels have depth")
+    stretch = rgb.shape[1] / rgb.shape[0] * depth.shape[0] / depth.shape[1]
+    if settings.tof.registered and abs(stretch - 1) > 0.05:
+        print("The two images differ in shape, so the depth was stretched: check its edges in comparison.png")
     if not settings.rgb.calibration:
         print(f"The cloud takes the field of view to be {args.fov:g} degrees: set --fov or rgb.calibration")
     print(f"Wrote {', '.join(saving.NAMES)} in {args.out}")
