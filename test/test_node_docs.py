@@ -1,0 +1,82 @@
+"""The node's manual says what the code does."""
+
+import ast
+import re
+from pathlib import Path
+from typing import get_args
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+from analytic import COLOUR, opencv_project, rolled, rotation_of
+
+from adads_ros.pipeline.outputs import TOPICS
+from adads_ros.sensor.camera import Camera
+from adads_ros.settings import FIELDS, FIXED_ONCE_CONFIGURED, Settings, limits
+from adads_ros.settings_files import presets
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def rows(name, heading):
+    """The cells of the tables' body rows under this heading."""
+    text = page(name).partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return [
+        [cell.strip() for cell in row.split("|")] for row in re.findall(r"^\| (.*) \|\n(?!\|-)", text, re.MULTILINE)
+    ]
+
+
+def quoted(cell):
+    return re.findall("`(.+?)`", cell)
+
+
+def test_every_parameter_is_listed_with_its_default_values_and_meaning():
+    table = {quoted(row[0])[0]: row for row in rows("node.md", "Parameters")}
+    assert list(table) == list(FIELDS)
+    assert Settings().updated({name: yaml.safe_load(quoted(row[1])[0]) for name, row in table.items()}) == Settings()
+    for name, (label, _, values, meaning) in table.items():
+        assert meaning == FIELDS[name].description
+        assert label.endswith("†") == (name in FIXED_ONCE_CONFIGURED)
+        if limits(name):
+            assert tuple(map(float, values.split(" to "))) == limits(name)
+        elif isinstance(FIELDS[name].default, str):
+            assert tuple(quoted(values)) == get_args(FIELDS[name].annotation)
+
+
+def test_every_output_is_listed_with_its_type():
+    ours = {f"`~/{topic}`": type_name.rpartition("/")[2] for topic, type_name in TOPICS.items()}
+    assert {row[0]: row[1] for row in rows("node.md", "Outputs")} == {**ours, "`/diagnostics`": "DiagnosticArray"}
+
+
+def test_every_camera_preset_is_listed():
+    assert {quoted(row[0])[0] for row in rows("cameras.md", "Presets")} == presets().keys() - {"adads", "demo"}
+
+
+def test_every_message_in_the_troubleshooting_page_is_one_of_ours():
+    trees = [ast.parse(path.read_bytes()) for path in (ROOT / "adads_ros").rglob("*.py")]
+    strings = "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    for heading in ("No output", "Skipped frames", "At start"):
+        messages = [message for row in rows("troubleshooting.md", heading) for message in quoted(row[0])]
+        assert messages
+        assert [message for message in messages if message not in strings] == []
+
+
+def test_the_calibration_recipe_recovers_a_known_pose():
+    pytest.importorskip("scipy")
+    pose, tof, random = rolled(30, x=0.05, y=-0.02), Camera.from_fov(224, 172, 60), np.random.default_rng(0)
+    board = np.float32([(x, y, 0) for x in range(6) for y in range(5)]) * np.float32(0.04)
+    views = [board @ cv2.Rodrigues(random.normal(0, 0.3, 3))[0].T + (-0.1, -0.1, 0.8) for _ in range(15)]
+    names = {
+        "board": [board] * len(views),
+        "rgb_corners": [np.float32(opencv_project(COLOUR, view)) for view in views],
+        "tof_corners": [np.float32(opencv_project(tof, (view - pose[:3]) @ rotation_of(pose))) for view in views],
+        **{"K_tof": tof.matrix, "D_tof": np.zeros(5), "K_rgb": COLOUR.matrix, "D_rgb": np.zeros(5)},
+        "rgb_size": (COLOUR.width, COLOUR.height),
+    }
+    exec(page("cameras.md").partition("```python")[2].partition("```")[0], names)
+    np.testing.assert_allclose(names["pose"], pose, atol=1e-4)
