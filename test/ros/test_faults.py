@@ -64,7 +64,9 @@ def test_a_pair_that_has_waited_too_long_never_reaches_the_model(start_node):
     for _ in range(2):
         node.diagnosis("")
     assert node.set({"max_rate_hz": 0}).successful
-    assert figures(node.diagnosis("raise max_age_s"))["dropped_stale"] != "0"
+    node.wait(lambda: "raise max_age_s" in node.log)
+    node.diagnosis("")  # may have been sent before the drop
+    assert figures(node.diagnosis(""))["dropped_stale"] != "0"
     assert sent[0] not in stamps(node.received["depth/image"])
 
 

@@ -40,11 +40,21 @@ class LiveNode(NodeClient):
 
     def call(self, service_type, name, **fields):
         if name not in self._clients:
-            self._clients[name] = self.node.create_client(service_type, f"adads/{name}")
-        self.wait(self._clients[name].service_is_ready)
+            self._clients[name] = self._connect(service_type, name)
         future = self._clients[name].call_async(service_type.Request(**fields))
         self.wait(future.done)
         return future.result()
+
+    def _connect(self, service_type, name):
+        """DDS loses an answer until the server has discovered the client, so send empty requests until one returns."""
+        client, probes = self.node.create_client(service_type, f"adads/{name}"), []
+        self.wait(client.service_is_ready)
+        self.wait(
+            lambda: any(probe.done() for probe in probes),
+            meanwhile=lambda: probes.append(client.call_async(service_type.Request())),
+            period_s=1.0,
+        )
+        return client
 
     def set(self, values):
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
