@@ -7,6 +7,7 @@ CameraInfo and cloud messages. Both lenses distort, and the ToF is rolled, shift
 import time
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 from analytic import AWKWARD, BARREL, Blocky
@@ -18,30 +19,41 @@ from adads_ros.ros.messages import MESSAGES
 from adads_ros.settings import Settings
 
 TOPICS = [topic for topic in RESULT_TOPICS if "preview" not in topic]
-REPEATS = 30
+REPEATS = 15
+
+
+class Remembered(Blocky):
+    """Answers at once from its second call on, so that only the pipeline is timed."""
+
+    estimate = None
+
+    def __call__(self, rgb, depth):
+        self.estimate = self.estimate or super().__call__(rgb, depth)
+        return self.estimate
 
 
 def overhead_s(pipeline, frame):
-    started_s = time.perf_counter()
-    result = pipeline(frame)
-    for _, message in Outputs(pipeline, MESSAGES).of_result(result, TOPICS):
+    started_s = time.process_time()
+    for _, message in Outputs(pipeline, MESSAGES).of_result(pipeline(frame), TOPICS):
         serialize_message(message)
-    return time.perf_counter() - started_s - result.inference_s
+    return time.process_time() - started_s
 
 
 def product_s(matrix):
-    started_s = time.perf_counter()
+    started_s = time.process_time()
     matrix @ matrix
-    return time.perf_counter() - started_s
+    return time.process_time() - started_s
 
 
 def main():
     matrix = torch.randn(1536, 1536)
-    print(f"Best of {REPEATS}, with {torch.get_num_threads()} threads for the product")
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    print(f"Median CPU time of {REPEATS} runs, on one thread")
     for width, height in ((8, 8), (80, 60), (240, 180), (640, 576)):
         setup = replace(AWKWARD, tof=AWKWARD.tof.resized(width, height), colour=replace(AWKWARD.colour, lens=BARREL))
-        pipeline, frame = Pipeline(Settings().updated(setup.parameters()), Blocky()), setup.frame(MESSAGES)
-        ours, peer = np.min([(overhead_s(pipeline, frame), product_s(matrix)) for _ in range(REPEATS)], axis=0)
+        pipeline, frame = Pipeline(Settings().updated(setup.parameters()), Remembered()), setup.frame(MESSAGES)
+        ours, peer = np.median([(overhead_s(pipeline, frame), product_s(matrix)) for _ in range(REPEATS)], axis=0)
         print(f"ToF {width}x{height}: {ours * 1e3:.1f} ms, product {peer * 1e3:.1f} ms, ratio {ours / peer:.2f}")
 
 

@@ -81,12 +81,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=15)
     parser.add_argument("--width", type=int, default=128, help="of the colour image; the ToF has an eighth of it")
+    parser.add_argument("--max-rate-hz", type=float, default=0, help="caps the node's work, for a busy machine")
     args = parser.parse_args()
     colour = Camera.from_fov(args.width, args.width * 3 // 4, 65)
     tof = Camera.from_fov(colour.width // 8, colour.height // 8, 60)
     setup = Setup((WALL, BOX), tof, rolled(10, x=0.03), colour, radial=True)
 
-    parameters = {**setup.parameters(), "max_age_s": 0.5}
+    parameters = {**setup.parameters(), "max_age_s": 0.5, "max_rate_hz": args.max_rate_hz}
     with LiveNode(parameters, real=True, listen=["depth/image", "points", "status"]) as node:
         node.show(setup)
         driver, rows = Driver(node, setup), []
