@@ -51,10 +51,13 @@ def _gaps(measured: Array) -> tuple[Array, Array]:
     """For each cell, the depths between which there is only air. The second is 0 where there is no step.
 
     A floor seen at a grazing angle changes depth as fast as a step does, but its inverse depth has no kink.
+    Where it meets a wall there is one, but a hollow one, whereas the near side of a step bulges out.
     """
     near, far = local_min(measured), local_max(measured)
     inverse = np.pad(1 / measured, 1, mode="reflect", reflect_type="odd")
-    kink = local_max(np.abs(inverse - cv2.blur(inverse, (3, 3)))[1:-1, 1:-1])
+    bulge = (inverse - cv2.blur(inverse, (3, 3)))[1:-1, 1:-1]
+    # A mixed pixel can lie between the bulge and the far surface, so it is sought two cells away.
+    kink = local_max(np.minimum(np.abs(bulge), local_max(bulge)))
     step = (far > near * _STEP) & (kink > _KINK * (1 / near - 1 / far))
     return near * _ON_SURFACE, far * step / _ON_SURFACE
 

@@ -14,6 +14,7 @@ from adads_ros.settings import Settings
 POLE_M = 1.0
 TOF = Camera.from_fov(40, 30, 65)
 TOF_PIXEL_M = POLE_M / TOF.fx
+HALL = Setup(panels=(replace(WALL, distance=8.0), replace(FLOOR, distance=0.4)), tof=TOF)
 
 
 def pole_scene(left_px, colour, **options):
@@ -72,8 +73,14 @@ def test_uncertain_estimates_are_dropped():
 
 
 def test_the_floor_and_the_background_stay_for_clearing(model):
-    setup = Setup(panels=(replace(WALL, distance=8.0), replace(FLOOR, distance=0.4)), tof=TOF)
-    cloud = cloud_of(setup, model)
+    cloud = cloud_of(HALL, model)
     assert len(cloud) > 0.9 * COLOUR.width * COLOUR.height / 16
     floor = cloud[np.abs(cloud["y"] - 0.4) < 0.04]
     assert np.histogram(floor["z"], bins=[0.9, 1.5, 2, 3, 4, 6])[0].min() >= 30
+
+
+def test_the_corner_between_floor_and_wall_is_not_taken_for_air():
+    def perfect(rgb, depth):
+        return DepthEstimate(HALL.truth(), HALL.truth() * np.float32(0.01), 1, 0.1)
+
+    np.testing.assert_array_equal(cloud_of(HALL, perfect)["z"], HALL.truth()[2::4, 2::4].ravel())
