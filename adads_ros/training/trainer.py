@@ -1,6 +1,7 @@
 """The one training loop. A recipe is a list of phases, each of which trains one part with the rest frozen."""
 
 import itertools
+import logging
 import math
 import time
 from collections import Counter
@@ -77,6 +78,10 @@ class Trainer:
             mixed_precision=options.precision,
             cpu=not torch.cuda.is_available(),  # or several CPU processes would each train alone
         )
+        if self.accelerator.mixed_precision != "no" and not self.accelerator.native_amp:
+            logging.getLogger(__name__).warning(
+                "training in float32: %s has no %s", self.accelerator.device, self.accelerator.mixed_precision
+            )
         self.model, self.folder, self.options = model.to(self.accelerator.device), folder, options
         self.checkpoint = Checkpoint(folder, model, architecture, recipe)
         self.batches_a_step = self.accelerator.num_processes * options.accumulation

@@ -4,13 +4,14 @@ import pytest
 import tiny_paper
 import torch
 import torch.nn.functional as F
+from frame_folders import scene
 from safetensors.torch import load_file, save_file
 from tiny_paper import SIZES
 
 from adads_ros.errors import AdadsError
 from adads_ros.model.paper.architecture import BackboneSizes
 from adads_ros.model.paper.depth_anything import ImageBranch
-from adads_ros.model.paper.pretrained import load_depth_anything, start_image_branch
+from adads_ros.model.paper.pretrained import PUBLISHED, load_depth_anything, start_image_branch
 
 MEAN, STD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
@@ -89,6 +90,18 @@ def test_dinov2_is_an_alternative_only_by_name(file, tmp_path):
         start_image_branch(branch, SIZES, "dinov2", str(file))
     start_image_branch(branch, SIZES, "dinov2", str(tmp_path))
     assert torch.equal(branch.vit.norm.weight, dinov2.layernorm.weight)
+
+
+@torch.no_grad()
+def test_the_published_dinov2_gives_transformers_tokens():
+    try:
+        theirs = tiny_paper.transformers.Dinov2Model.from_pretrained(PUBLISHED["dinov2"], use_safetensors=True)
+    except OSError as error:
+        pytest.skip(f"the hub does not give {PUBLISHED['dinov2']}: {error}")
+    branch = ImageBranch(BackboneSizes(), 14)
+    start_image_branch(branch, BackboneSizes(), "dinov2", PUBLISHED["dinov2"])
+    image = (torch.tensor(scene(0, 518, 518)[0]).permute(2, 0, 1)[None] / 255 - MEAN) / STD
+    torch.testing.assert_close(branch.vit.forward_features(image), theirs(image).last_hidden_state, atol=1e-3, rtol=0)
 
 
 def test_a_hub_name_is_fetched_and_a_failure_is_no_fallback(file, monkeypatch):

@@ -69,6 +69,17 @@ def test_accumulation_takes_the_mean_gradient(tmp_path):
     assert trained(tmp_path, phase(0.2, 0.6, steps=1), accumulation=2) == pytest.approx(0.2)
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU has both precisions")
+@pytest.mark.parametrize(("precision", "dtype"), [("bf16", torch.bfloat16), ("fp16", torch.float32)])
+def test_a_precision_is_used_or_said_to_be_missing(tmp_path, caplog, precision, dtype):
+    def loss(model, batch):
+        assert (batch.truth @ batch.truth).dtype == dtype
+        return distance(model, batch)
+
+    assert trained(tmp_path, phase(0.8, loss=loss), precision=precision) == pytest.approx(0.4)
+    assert ("training in float32: cpu has no fp16" in caplog.text) == (precision == "fp16")
+
+
 def test_a_time_budget_ends_a_phase(tmp_path, monkeypatch):
     clock = iter(range(0, 1000, 10))
     monkeypatch.setattr(loop, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
