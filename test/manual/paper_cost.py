@@ -7,14 +7,15 @@
 import argparse
 import resource
 import time
+import weakref
 from contextlib import contextmanager
 
 import diffusers
 import torch
 from tiny_paper import lcm_scheduler
 from torch._subclasses.fake_tensor import FakeTensorMode
-from torch.distributed._tools.mem_tracker import MemTracker
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from adads_ros.model.adads import AdaDS
@@ -27,7 +28,7 @@ from adads_ros.training.trainer import recompute_activations
 STAGES = {"calibration": calibration_loss, "sampler": sampler_loss}
 
 
-def full_size(scheduler):
+def full_size(scheduler, parts):
     unet = diffusers.UNet2DConditionModel(
         in_channels=8, attention_head_dim=(5, 10, 20, 20), cross_attention_dim=1024, use_linear_projection=True
     )
@@ -38,8 +39,8 @@ def full_size(scheduler):
         layers_per_block=2,
     )
     assert (unet.num_parameters(), vae.num_parameters()) == (865_922_244, 83_653_863), "not Marigold's sizes"
-    prior, architecture = MarigoldPrior(unet, vae, scheduler, torch.randn(1, 2, 1024)), PaperArchitecture()
-    return AdaDS(prior=prior, tau=TAU, min_alpha=architecture.min_alpha, **architecture.trained_parts()).eval()
+    prior = MarigoldPrior(unet, vae, scheduler, torch.randn(1, 2, 1024))
+    return AdaDS(prior=prior, tau=TAU, min_alpha=PaperArchitecture().min_alpha, **parts).eval()
 
 
 def batch(count, height, width):
@@ -57,10 +58,11 @@ def step(model, part, samples, half=False):
 
 
 def run():
-    model, samples = full_size(lcm_scheduler()), batch(1, 128, 128)
+    model, samples = full_size(lcm_scheduler(), PaperArchitecture().trained_parts()), batch(1, 128, 128)
     for part in STAGES:
         started = time.process_time()
-        loss = step(model, part, samples).item()
+        with memory(part, model):
+            loss = step(model, part, samples).item()
         norm = torch.cat([parameter.grad.flatten() for parameter in model.get_submodule(part).parameters()]).norm()
         peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
         seconds = time.process_time() - started
@@ -76,13 +78,36 @@ def flops(name):
     print(f"{name}: {counter.get_total_flops() / 1e9:.1f} GFLOP")
 
 
+class LiveBytes(TorchDispatchMode):
+    """The most that live tensors held at once. torch's own MemTracker fails on frozen parameters."""
+
+    def __init__(self, tensors):
+        super().__init__()
+        self.seen, self.now, self.peak = weakref.WeakSet(), 0, 0
+        self.add(tensors)
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        self.add(result if isinstance(result, tuple | list) else [result])
+        return result
+
+    def add(self, values):
+        for storage in (value.untyped_storage() for value in values if isinstance(value, torch.Tensor)):
+            if storage not in self.seen:
+                self.seen.add(storage)
+                self.change(storage.nbytes())
+                weakref.finalize(storage, self.change, -storage.nbytes())
+
+    def change(self, size):
+        self.now += size
+        self.peak = max(self.peak, self.now)
+
+
 @contextmanager
 def memory(name, model):
-    tracker = MemTracker()
-    tracker.track_external(*model.parameters())
-    with tracker:
+    with LiveBytes(model.parameters()) as live:
         yield
-    print(f"{name}: {tracker.get_tracker_snapshot('peak')[torch.device('cpu')]['Total'] / 1e9:.1f} GB of tensors")
+    print(f"{name}: {live.peak / 1e9:.1f} GB of tensors")
 
 
 @torch.no_grad()
@@ -102,9 +127,11 @@ def count_inference(model, frame):
 
 
 def count():
-    scheduler = lcm_scheduler()
-    with FakeTensorMode(allow_non_fake_inputs=True):
-        model, frame, two = full_size(scheduler).requires_grad_(False), batch(1, 480, 640), batch(2, 480, 640)
+    scheduler, parts = lcm_scheduler(), PaperArchitecture().trained_parts()  # building these reads tensors' values
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+        for part in parts.values():
+            part.load_state_dict({name: mode.from_tensor(x) for name, x in part.state_dict().items()}, assign=True)
+        model, frame, two = full_size(scheduler, parts).requires_grad_(False), batch(1, 480, 640), batch(2, 480, 640)
         count_inference(model, frame)
         with torch.no_grad(), memory("a frame", model):
             model(frame.rgb, frame.depth)
