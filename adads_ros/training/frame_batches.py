@@ -117,7 +117,7 @@ class FrameBatches:
             known = np.isfinite(truth)
             if known.any() and 1 - known.mean() <= self.max_invalid and np.isfinite(low).any():
                 return rgb, np.nan_to_num(low), fill_holes(truth)[0], known
-            entry = self.entries[rng.integers(len(self.entries))]
+            entry = self.entries[int(rng.integers(len(self.entries)))]
         raise AdadsError(
             f"{MAX_DRAWS} samples in a row, such as {entry.name}, had no input, or lacked more than "
             f"{self.max_invalid:.0%} of their truth: check the depth files, or raise max_invalid"
