@@ -47,7 +47,7 @@ class DepthGrid:
 
 def register(depth: Array, rig: Rig) -> DepthGrid:
     """Move `depth`, z in metres in the ToF camera, into the rectified colour camera."""
-    columns, rows, z = rig.to_colour(depth)
+    columns, rows, z = rig.to_colour(_without_strays(depth, rig))
     window = rig.window(columns, rows)
     width, height = max(round(window.width / rig.pitch_px[0]), 1), max(round(window.height / rig.pitch_px[1]), 1)
     cells = rig.colour.cropped(window).resized(width, height)
@@ -63,6 +63,25 @@ def register(depth: Array, rig: Rig) -> DepthGrid:
     # Resampling can step over a lone sample, and that sample may be an obstacle.
     missed = thrown * _SAME_SURFACE < local_min(np.fmin(grid, np.float32(np.inf)))
     return DepthGrid(np.where(missed, thrown, grid), window, rig)
+
+
+def _without_strays(depth: Array, rig: Rig) -> Array:
+    """Blank the pixels that mix the two sides of a step, where parallax would part them from its edge as a ghost.
+
+    A slope has pixels between their neighbours too, but it goes on beyond them.
+    """
+    parallax_px_m = rig.baseline_m * max(rig.tof.fx, rig.tof.fy)
+    if not parallax_px_m:
+        return depth
+    inverse = np.pad(1 / depth, 2, constant_values=np.nan)
+    least_gap = _PARALLAX_TOLERANCE_CELLS / parallax_px_m
+    suspects = np.flatnonzero(local_max(np.fmax(inverse, 0)) - inverse > least_gap)
+    kept = np.pad(depth, 2)
+    for step in (1, inverse.shape[1]):
+        a, b, own, d, e = (inverse.take(suspects + offset * step) for offset in range(-2, 3))
+        between = (np.maximum(b, d) - own > least_gap) & (own > np.minimum(b, d) * _SAME_SURFACE)
+        kept.put(suspects[between & (np.abs(b - d) > 2 * (np.abs(a - b) + np.abs(d - e)))], _NAN)
+    return kept[2:-2, 2:-2]
 
 
 def _throw(columns: Array, rows: Array, z: Array, cells: Camera) -> Array:

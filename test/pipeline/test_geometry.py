@@ -58,6 +58,24 @@ def test_a_near_object_casts_a_shadow_and_leaves_no_ghost_or_blend():
     assert np.isnan(row[left_edge - 6 : left_edge - 1]).all()
 
 
+@pytest.mark.parametrize("roll", [0, 90])
+@pytest.mark.parametrize("left_m", np.linspace(-0.26, -0.25, 5))
+def test_a_mixed_pixel_leaves_no_ghost_in_the_shadow(left_m, roll):
+    box = Panel(0.8, x=(left_m, 0.15))
+    setup = Setup(panels=(WALL, box), tof=TOF, pose=rolled(roll, x=0.12), mixed=True)
+    grid = pipeline(setup).prepare(setup.frame()).grid
+    row = grid.depth[len(grid.depth) // 2]
+    assert np.count_nonzero(row < 2.8) > 25
+    assert (np.diff(np.flatnonzero(row < 2.8)) == 1).all()
+
+
+def test_a_floor_at_a_grazing_angle_is_not_taken_for_mixed_pixels():
+    floor = Panel(0.1, normal=(0.0, 1.0, 0.0))
+    setup = Setup(panels=(WALL, floor), tof=TOF, pose=rolled(0, x=0.12))
+    depth = pipeline(setup).prepare(setup.frame()).grid.depth
+    assert np.isfinite(depth[:, depth.shape[1] // 2]).all()
+
+
 def test_the_model_gets_the_sensors_own_density():
     setup = Setup(tof=Camera.from_fov(8, 8, 40), pose=rolled(0, x=0.002))
     scene = pipeline(setup).prepare(setup.frame())
