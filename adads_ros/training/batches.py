@@ -11,6 +11,7 @@ from torch import Tensor
 
 from adads_ros.model.compact.architecture import MAX_RATIO
 from adads_ros.training.faults import loosen_edges, patch_over, sense_colour, sense_depth
+from adads_ros.training.scenes.cards import cards
 from adads_ros.training.scenes.shapes import log_uniform
 
 Size = tuple[int, int]
@@ -47,6 +48,10 @@ class SceneBatches:
         return Batch(rgb.permute(0, 3, 1, 2).contiguous() / 255, depth[:, None], truth, torch.ones_like(truth))
 
     def _sample(self, crop: Size, size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
+        if rng.random() < 0.05:
+            rgb, truth = cards(size, rng)
+            seen = rgb if rng.random() < 0.5 else sense_colour(rgb, rng)
+            return seen, sense_depth(truth, rgb, cells, rng, beside=0.7), truth
         rgb, truth = self.scenes[int(rng.integers(len(self.scenes)))]
         y, x = (rng.integers(max(whole - part, 0) + 1) for whole, part in zip(truth.shape, crop, strict=True))
         mirror = rng.choice([1, -1])

@@ -6,14 +6,21 @@ from numpy.random import Generator
 from PIL import Image
 from scipy import ndimage
 
+from adads_ros.datasets.kernels import BICUBIC, BOX, NEAREST
+from adads_ros.training.parallax import registered
 from adads_ros.training.scenes.shapes import log_uniform
 
 
-def sense_depth(truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
+def sense_depth(
+    truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], rng: Generator, beside: float = 0.08
+) -> np.ndarray:
     """Return a faulty reading of `truth` on a grid of `cells`, with 0 where nothing was measured.
 
     Faults come together as they do in life: a raw ToF frame is noisy and has holes, and a resized one seldom has.
+    `beside` is the chance of a ToF that sits beside the camera, so that its frame has been registered.
     """
+    if rng.random() < beside:
+        return registered(truth, cells, rng)
     multizone = truth.shape[0] > 19.5 * cells[0]
     raw = rng.random() < (0.75 if multizone else 0.38)
     low = _time_of_flight(truth, rgb, cells, multizone, rng) if raw else _resized(truth, cells, rng)
@@ -39,7 +46,7 @@ def sense_depth(truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], rng:
 
 def _resized(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
     """Depth that software has made smaller."""
-    kernel = Image.Resampling.BICUBIC if rng.random() < 0.8 else Image.Resampling.BOX
+    kernel = BICUBIC if rng.random() < 0.8 else BOX
     low = np.maximum(np.array(Image.fromarray(truth).resize(cells[::-1], kernel)), 0.7 * truth.min())
     return cv2.GaussianBlur(low, (0, 0), rng.uniform(0.35, 0.7)) if rng.random() < 0.12 else low
 
@@ -51,9 +58,7 @@ def _time_of_flight(
     size = cells[::-1]
     if rng.random() < (0.7 if multizone else 0.1):
         samples = 5 if multizone else rng.choice([1, 5])  # its dominant surface, or its centre
-        points = np.array(
-            Image.fromarray(truth).resize((size[0] * samples, size[1] * samples), Image.Resampling.NEAREST)
-        )
+        points = np.array(Image.fromarray(truth).resize((size[0] * samples, size[1] * samples), NEAREST))
         return np.median(points.reshape(cells[0], samples, cells[1], samples), axis=(1, 3))
     light = 1 / (truth * truth) if rng.random() < 0.85 else np.ones_like(truth)  # near surfaces return more light
     if rng.random() < 0.15:  # and so do bright ones

@@ -13,7 +13,9 @@ from adads_ros.training.batches import SceneBatches
 from adads_ros.training.compact import PHASES, CompactRecipe
 from adads_ros.training.faults import sense_depth
 from adads_ros.training.muon import orthogonalise
+from adads_ros.training.parallax import registered
 from adads_ros.training.scenes.bank import SceneBank
+from adads_ros.training.scenes.cards import cards
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,25 @@ def test_faulty_readings_are_unbiased_and_centred_on_their_cells():
     rgb, rng = np.full((96, 96, 3), 128, np.uint8), np.random.default_rng(0)
     readings = np.ma.masked_equal([sense_depth(truth, rgb, (12, 12), rng) for _ in range(200)], 0)
     assert abs(np.ma.median(readings - sensed(truth, (12, 12)))) < 0.002  # half a pixel would be 0.005
+
+
+def test_a_registered_reading_has_its_shadow_on_the_background_and_on_one_side():
+    truth = np.full((192, 192), 3, np.float32)
+    truth[64:128, 64:128] = 1
+    rng, offsets = np.random.default_rng(0), []
+    holes = np.array([registered(truth, (24, 24), rng) == 0 for _ in range(60)])
+    for frame in holes[holes.sum((1, 2)) > 0]:
+        offsets.append(np.hypot(*(np.argwhere(frame).mean(0) - 11.5)))
+    assert np.median(offsets) > 2
+    assert holes[:, 6:8, 9:15].mean() > 5 * holes[:, 10:14, 10:14].mean()
+
+
+def test_most_edges_of_the_cards_show_in_colour():
+    rng = np.random.default_rng(0)
+    rgb, depth = (np.stack(maps) for maps in zip(*(cards((64, 96), rng) for _ in range(60)), strict=True))
+    jump, contrast = np.abs(np.diff(np.log(depth), axis=2)) > 0.05, np.diff(rgb, axis=2).any(3)
+    assert depth.min() > 0
+    assert 0.8 < contrast[jump].mean() < 1
 
 
 def test_muon_keeps_the_directions_and_levels_their_sizes():

@@ -1,0 +1,32 @@
+"""Plain cards before a plain wall, as a simulator or a bare room shows them: no texture, and steps of any height."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from adads_ros.training.scenes.shapes import log_uniform
+
+
+def cards(size: tuple[int, int], rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 RGB and float32 depth, of these rows and columns."""
+    y, x = np.indices(size, np.float32) / max(size) - 0.5
+
+    def plane(distance: float) -> np.ndarray:
+        across, down = rng.uniform(-0.4, 0.4, 2) * (rng.random() < 0.5)
+        return (distance / (1 + across * x + down * y)).astype(np.float32)
+
+    wall_m, wall_colour = log_uniform(rng, 1, 8), rng.integers(0, 256, 3)
+    rgb, depth = np.full((*size, 3), wall_colour, np.uint8), plane(wall_m)
+    for _ in range(rng.integers(1, 4)):
+        sides = [max(size) * log_uniform(rng, least, 2) for least in (0.08, 0.4)]
+        turn = 90 * rng.integers(2) if rng.random() < 0.55 else rng.uniform(0, 180)
+        box = (rng.uniform(0, size[1]), rng.uniform(0, size[0])), sides, float(turn)
+        outline = np.zeros(size, np.uint8)
+        if rng.random() < 0.2:
+            cv2.ellipse(outline, box, (1,), cv2.FILLED)
+        else:
+            cv2.fillConvexPoly(outline, cv2.boxPoints(box).astype(np.int32), (1,))
+        card = plane(wall_m / log_uniform(rng, 1.15, 4))
+        seen = (outline > 0) & (card < depth)
+        rgb[seen], depth[seen] = wall_colour if rng.random() < 0.06 else rng.integers(0, 256, 3), card[seen]
+    return rgb, depth
