@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,14 +44,13 @@ def check_report_arguments(args: argparse.Namespace) -> None:
 
 def print_figures(report: "Report") -> None:
     scores = report.scores
-    labels = [METHODS.get(method, method) for method in scores]
-    width = 2 + max(map(len, labels))
-    print(" " * 28 + "".join(label.rjust(width) for label in labels))
+    rows = [["", *(METHODS.get(method, method) for method in scores)]]
     for name in dict.fromkeys(name for each in scores.values() for name in each):
-        cells = (MEASURES[name].text(each[name]) if name in each else "" for each in scores.values())
-        print(f"{name:<28}" + "".join(cell.rjust(width) for cell in cells).rstrip())
-    for name in (name for name in RUN if name in report.figures):
-        print(f"{name:<28}{MEASURES[name].text(report.figures[name]):>{width}}")
+        rows.append([name, *(MEASURES[name].text(each[name]) if name in each else "" for each in scores.values())])
+    rows += [[name, MEASURES[name].text(report.figures[name])] for name in RUN if name in report.figures]
+    first, *widths = (max(map(len, column)) for column in zip_longest(*rows, fillvalue=""))
+    for name, *cells in rows:
+        print("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
     for note in report.notes:
         print(f"note: {note}", file=sys.stderr)
 

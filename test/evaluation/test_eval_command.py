@@ -53,7 +53,7 @@ def test_figures_are_the_models_own_errors_on_valid_pixels(tmp_path, reports, ca
 
 def test_holes_in_the_truth_are_filled_before_degrading_and_not_scored(frames, reports):
     rgb, truth = scene()
-    unbroken = bicubic(rgb, np.array(Image.fromarray(truth).resize((8, 6), Image.Resampling.BICUBIC)))
+    unbroken = bicubic(rgb, np.array(Image.fromarray(truth).resize((8, 6), Image.BICUBIC)))
     truth[20:28, 18:26] = np.nan  # within the disc
     save(frames / "0_gt.png", truth)
     [holed] = reports("frames --limit 1")

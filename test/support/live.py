@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -28,8 +29,11 @@ class LiveNode(NodeClient):
     def __init__(self, parameters=None, ros_arguments=(), *, real=False, listen=("depth/image", "status")):
         super().__init__({**RELIABLE, **(parameters or {})}, ros_arguments, NODE_COMMAND if real else BLOCKY_COMMAND)
         self.topics, self.stamps, self._clients = list(listen), itertools.count(10**9, 10**9), {}
-        self.listen(listen)
-        self.node.create_subscription(DiagnosticArray, "diagnostics", self.received["diagnostics"].append, 10)
+        with ExitStack() as unless_ready:
+            unless_ready.push(self)
+            self.listen(listen)
+            self.node.create_subscription(DiagnosticArray, "diagnostics", self.received["diagnostics"].append, 10)
+            unless_ready.pop_all()
 
     def frame(self, setup, **changes):
         return setup.frame(MESSAGES, next(self.stamps), **changes)
