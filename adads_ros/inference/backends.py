@@ -112,7 +112,7 @@ def open_backend(graph: FrameGraph, name: str, device: str, threads: int, export
     if target.type == "cuda" or with_onnx:
         try:
             return tuned("torch" if target.type == "cuda" else "onnxruntime")
-        except (AdadsError, ImportError, RuntimeError) as error:
+        except Exception as error:  # ONNX Runtime's errors have no narrower base
             _log.warning("running torch in float32, because the faster choice failed: %s", error)
     return reference()
 

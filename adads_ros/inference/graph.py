@@ -1,7 +1,9 @@
 """The model between a camera's arrays, as every back end runs it, and its export to ONNX."""
 
+import inspect
 import io
 import warnings
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -38,9 +40,10 @@ def to_onnx(graph: FrameGraph, sizes: Sizes | None = None) -> bytes:
     pixels, cells = sizes or ((50, 70), (9, 11))
     example = torch.zeros(*pixels, 3, dtype=torch.uint8), torch.ones(cells)
     file = io.BytesIO()
+    # The tracing exporter takes seconds where torch.export takes a minute. A Jetson's older torch has no other.
+    tracing: dict[str, Any] = {"dynamo": False} if "dynamo" in inspect.signature(torch.onnx.export).parameters else {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        # The tracing exporter takes seconds where torch.export takes a minute, and works on a Jetson's older torch.
         torch.onnx.export(
             graph.eval(),
             example,
@@ -49,6 +52,6 @@ def to_onnx(graph: FrameGraph, sizes: Sizes | None = None) -> bytes:
             output_names=OUTPUTS,
             dynamic_axes=None if sizes else FREE_SIZES,
             opset_version=17,
-            dynamo=False,
+            **tracing,
         )
     return file.getvalue()

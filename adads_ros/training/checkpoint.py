@@ -53,7 +53,8 @@ class Checkpoint:
         tensors = {f"model/{name}": value for name, value in stored_state(self._model, self._architecture).items()}
         for which, optimizer in enumerate(optimizers):
             for index, state in optimizer.state_dict()["state"].items():
-                tensors |= {f"optimizer/{which}/{index}/{name}": value for name, value in state.items()}
+                held = {name: value for name, value in state.items() if value is not None}
+                tensors |= {f"optimizer/{which}/{index}/{name}": value for name, value in held.items()}
         for name, value in tensors.items():
             if not value.isfinite().all():
                 raise AdadsError(f"training diverged: `{name}` is not finite. The last checkpoint is untouched")

@@ -53,6 +53,12 @@ def test_a_back_end_that_disagrees_is_refused(field, factor):
         backends.verify(Biased(right, field, factor), right)
 
 
+def test_auto_runs_torch_whatever_stops_onnx_runtime(monkeypatch, caplog):
+    monkeypatch.setattr(backends, "to_onnx", lambda graph: b"not a graph")
+    assert Upsampler.load(device="cpu").backend == "torch"
+    assert "running torch in float32" in caplog.text
+
+
 def test_only_auto_passes_over_a_refused_back_end(monkeypatch, caplog):
     monkeypatch.setattr(backends, "TOLERANCE", -1)
     assert Upsampler.load(device="cpu").backend == "torch"

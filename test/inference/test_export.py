@@ -25,7 +25,7 @@ def test_the_graph_holds_both_stages_and_chooses_the_timestep(tmp_path, referenc
     onnx.checker.check_model(graph)
     assert {node.op_type for node in graph.graph.node} <= IN_TENSORRT
 
-    session, (rgb, truth) = onnxruntime.InferenceSession(path), disc(100, 150)
+    session, (rgb, truth) = onnxruntime.InferenceSession(str(path)), disc(100, 150)
     timesteps = set()
     for noise in (0, 0.05):
         low = sensed(truth, (11, 19), noise)

@@ -127,6 +127,7 @@ def test_a_run_leaves_pictures_and_says_how_it_was_trained(plain_run):
     assert (weights.tensors["uncertainty.coverage"] != 1).all()
 
 
+@pytest.mark.skipif(not hasattr(torch.cpu, "set_device"), reason="Accelerate needs a later torch for CPU processes")
 def test_two_processes_give_the_update_of_one_with_twice_the_batch(folder, plain_run, tmp_path):
     arguments = [sys.executable, "-c", ONE_OF_TWO, (tmp_path / "meeting").as_uri(), *command(folder, tmp_path)]
     shared = {**ENVIRONMENT, "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1"}

@@ -122,6 +122,7 @@ def test_weights_that_overflow_never_replace_the_checkpoint(tmp_path):
     assert load_file(tmp_path / "checkpoint.safetensors")["model/sampler.head.bias"][0].item() == pytest.approx(0.4)
 
 
+@pytest.mark.skipif(not hasattr(torch.amp, "GradScaler"), reason="this torch scales losses only on a GPU")
 def test_resuming_restores_the_optimiser_the_random_draws_and_the_loss_scale(tmp_path):
     def noisy(model, batch):
         return {"distance": distance(model, batch)["distance"] * torch.rand(())}
