@@ -36,7 +36,6 @@ def node():
 def test_a_rolled_shifted_distorted_radial_tof(node, name):
     setup = SCENES[name]
     assert node.set({**setup.parameters(), "tof.registered": False}).successful
-    node.show(setup)  # DDS may deliver a new CameraInfo after the first images that it describes
     outputs = node.show(setup)
     assert_matches_scene(live.pixels(outputs["depth/image"]), setup)
     assert outputs["status"].model == "compact"

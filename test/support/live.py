@@ -9,8 +9,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 
+from adads_ros.pipeline.intake import RGB_INFO, TOF_INFO
 from adads_ros.ros.client import NODE_COMMAND, NodeClient
 from adads_ros.ros.messages import MESSAGES
 from adads_ros.sensor.images import raw_pixels
@@ -29,6 +31,7 @@ class LiveNode(NodeClient):
     def __init__(self, parameters=None, ros_arguments=(), *, real=False, listen=("depth/image", "status")):
         super().__init__({**RELIABLE, **(parameters or {})}, ros_arguments, NODE_COMMAND if real else BLOCKY_COMMAND)
         self.topics, self.stamps, self._clients = list(listen), itertools.count(10**9, 10**9), {}
+        self._cameras = None
         with ExitStack() as unless_ready:
             unless_ready.push(self)
             self.listen(listen)
@@ -40,7 +43,17 @@ class LiveNode(NodeClient):
 
     def show(self, setup, **changes):
         """Every output that is listened to, for one frame of this `analytic.Setup`."""
-        return self.exchange(self.frame(setup, **changes), self.topics)
+        frame = self.frame(setup, **changes)
+        if self._cameras not in (None, (setup.colour, setup.tof)):
+            self._deliver({RGB_INFO: frame.rgb_info, TOF_INFO: frame.tof_info})
+        self._cameras = setup.colour, setup.tof
+        return self.exchange(frame, self.topics)
+
+    def _deliver(self, messages):
+        """Among large images Fast DDS can lose a small message, and repeat it only seconds later."""
+        for topic, message in messages.items():
+            self.publish(topic, message)
+        assert all(self._publishers[topic].wait_for_all_acked(Duration(seconds=60)) for topic in messages)
 
     def call(self, service_type, name, **fields):
         if name not in self._clients:
