@@ -9,13 +9,16 @@ ROS_WHEELS ?= jazzy
 VENV_OPTIONS := $(if $(ROS_DISTRO),--system-site-packages)
 RUN := scripts/activated
 
-.PHONY: demo test lint soak overhead setup
+.PHONY: demo test coverage lint soak overhead setup
 
 demo: setup
 	$(RUN) adads demo
 
 test: setup
 	$(RUN) python -m pytest $(PYTEST_ARGS)
+
+coverage: setup
+	$(RUN) python -m pytest --cov $(PYTEST_ARGS)
 
 lint: setup
 	$(RUN) ruff check .

@@ -96,7 +96,7 @@ def time_jobs(
 def _frame(width: int, height: int) -> Frame:
     """Textured slabs before a wall. The model's cost does not depend on what it sees."""
     rng, messages = np.random.default_rng(0), Messages()
-    depth = cv2.resize(rng.choice(np.float32([1, 2, 3]), (4, 5)), (width, height), interpolation=cv2.INTER_NEAREST)
+    depth = cv2.resize(rng.integers(1, 4, (4, 5)).astype(np.float32), (width, height), interpolation=cv2.INTER_NEAREST)
     rgb = (60 * depth[..., None] + rng.integers(0, 40, (height, width, 3))).astype(np.uint8)
     tof = cv2.resize(depth, (width // RATIO, height // RATIO), interpolation=cv2.INTER_AREA)
     header, camera = messages.header(0, "camera"), Camera.from_fov(width, height, 60)

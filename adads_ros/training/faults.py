@@ -26,7 +26,7 @@ def sense_depth(
     low = _time_of_flight(truth, rgb, cells, multizone, rng) if raw else _resized(truth, cells, rng)
     typical = float(low.mean())
     if rng.random() < (0.95 if raw else 0.22):
-        noise = rng.standard_normal(cells, np.float32)
+        noise: np.ndarray = rng.standard_normal(cells, np.float32)
         if rng.random() < 0.1:
             noise = 2 * cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.5, 1))
         strength = log_uniform(rng, 0.002, 0.025) if raw else log_uniform(rng, 0.005, 0.05)
@@ -64,7 +64,7 @@ def _time_of_flight(
     if rng.random() < 0.15:  # and so do bright ones
         light *= rgb[..., 0] + np.float32(128)
     total, weighted = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (light, light * truth))
-    low = weighted / total
+    low: np.ndarray = weighted / total
     return cv2.GaussianBlur(low, (0, 0), rng.uniform(0.35, 0.7)) if rng.random() < 0.07 else low
 
 
@@ -115,7 +115,7 @@ def _holes(low: np.ndarray, rng: Generator) -> np.ndarray:
 
 def sense_colour(rgb: np.ndarray, rng: Generator) -> np.ndarray:
     """Return uint8 RGB that is soft, noisy and sometimes misaligned, dark or saturated."""
-    image = rgb[..., rng.permutation(3)].astype(np.float32)
+    image: np.ndarray = rgb[..., rng.permutation(3)].astype(np.float32)
     shift = rng.normal(0, 0.2, 2) if rng.random() < 0.84 else rng.normal(0, rng.uniform(1, 4), 2)
     move = np.array([[1, 0, shift[0]], [0, 1, shift[1]]])
     image = cv2.warpAffine(image, move, rgb.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)

@@ -35,10 +35,8 @@ def _through_another_lattice(truth: np.ndarray, cells: tuple[int, int], rng: Gen
     nearest = (np.round((x + 1j * y) * roll + shift) - shift) / roll
 
     def at(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        places = (
-            ((axis + 0.5) * side - 0.5).astype(np.float32) for axis, side in ((columns, pitch[1]), (rows, pitch[0]))
-        )
-        return cv2.remap(read, *places, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        down, across = ((np.array([rows, columns]) + 0.5) * pitch[:, None, None] - 0.5).astype(np.float32)
+        return cv2.remap(read, across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
 
     centred, taken = at(y, x), at(nearest.imag, nearest.real)
     return np.where(np.maximum(taken / centred, centred / taken) > _SAME_SURFACE, taken, centred)

@@ -34,7 +34,8 @@ class _Scene:
         self.buffer = np.zeros((2 * HEIGHT, 2 * WIDTH, 4), np.float32)
         self.shadow = np.zeros((SHADOW_SIZE, SHADOW_SIZE, 4), np.float32)
         # The key lamp, the fill lamp, and the key lamp's width in shadow pixels.
-        self.lamps = rng.normal([[0, -0.25, -0.3], [0, -0.7, 0], [4, 0, 0]], [[0.3, 0.2, 0.1], [1, 1, 0.4], [3, 0, 0]])
+        usual = np.array([[0, -0.25, -0.3], [0, -0.7, 0], [4, 0, 0]])
+        self.lamps = rng.normal(usual, np.array([[0.3, 0.2, 0.1], [1, 1, 0.4], [3, 0, 0]]))
         angles = rng.uniform(-0.8, 0.8), rng.uniform(-0.1, 0.7), rng.normal(0, 0.06)
         self.room = Rotation.from_euler("yxz", angles).as_matrix().T  # rows are the room's axes
         # Few colours, so that many depth edges have little contrast.
@@ -65,7 +66,7 @@ class _Scene:
         pose = shapes.turn(rng, rng.choice([0, 0.2, 3], p=(0.6, 0.2, 0.2))) @ yaw @ self.room * radius
         odds = np.array(list(shapes.SHAPES.values()))
         shape = list(shapes.SHAPES)[rng.choice(len(odds), p=odds / odds.sum())]
-        cut = rng.random() < {shapes.sheet: 0.35, shapes.box: 0.05, shapes.vessel: 0.05}.get(shape, 0)
+        cut = rng.random() < (0.35 if shape is shapes.sheet else 0.05 if shape in (shapes.box, shapes.vessel) else 0)
         stencil = self.tiles.stencil[rng.integers(len(self.tiles.stencil))] if cut else _SOLID
         variety = rng.choice([0, 0.4, 1])
         material, texels = self._add_material(), self._texels_per_metre(z)
@@ -107,7 +108,7 @@ class _Scene:
         relief = log_uniform(rng, 0.05, 4 if rng.random() < 0.45 else 0.4) / self.focal
         gloss = rng.choice([0, log_uniform(rng, 0.03, 1)])
         paint, emboss = rng.integers(len(self.tiles.paint)), rng.integers(len(self.tiles.relief))
-        self.materials.append([*tint, paint, share, emboss, relief, gloss])
+        self.materials.append([*tint, int(paint), share, int(emboss), relief, gloss])
         return len(self.materials) - 1
 
 
