@@ -25,15 +25,15 @@ HELD_OUT_BATCHES = 60
 TYPICAL_ALPHA = 0.5
 # The part, its loss, its share of the time, and its share of the learning rate.
 PHASES = (
-    ("calibration", losses.calibration_loss, 0.28, 1.0),
-    ("prior", losses.prior_loss, 0.66, 1.0),
+    ("calibration", losses.calibration_loss, 0.25, 1.0),
+    ("prior", losses.prior_loss, 0.59, 1.0),
     ("sampler", losses.sampler_loss, 0.02, 0.3),
-    ("uncertainty", losses.uncertainty_loss, 0.04, 1.0),
+    ("uncertainty", losses.uncertainty_loss, 0.14, 1.0),
 )
 
 
 class CompactRecipe(Recipe):
-    minutes: float = Field(default=165, gt=0, description="The time budget of all phases together, without rendering.")
+    minutes: float = Field(default=185, gt=0, description="The time budget of all phases together, without rendering.")
     steps: int | None = Field(
         default=None, gt=0, description="Steps of all phases together, in place of the time budget."
     )

@@ -7,6 +7,7 @@ from torch import Tensor
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.compact.context import CompactContext
 from adads_ros.training.batches import Batch
+from adads_ros.training.coverage import WITHIN_TWO_SIGMA
 from adads_ros.training.trainer import Losses
 
 PURE_SHARE = 0.05
@@ -52,10 +53,18 @@ def sampler_loss(model: AdaDS, batch: Batch) -> Losses:
 
 
 def uncertainty_loss(model: AdaDS, batch: Batch) -> Losses:
-    """The negative log likelihood of a Laplace distribution: a Gaussian's is ruled by a few wild pixels."""
+    """A Laplace likelihood, since a Gaussian one is ruled by a few wild pixels, and a quantile loss on two sigma.
+
+    The likelihood alone would cover too much where errors are noise, and too little where they are rare and large.
+    """
     depth, sigma, *_ = model(batch.rgb, batch.depth, second_stage=bool(torch.rand(()) < 0.7))
-    scale = sigma / 2**0.5
-    return {"nll": (((depth - batch.truth).abs() / scale + (scale / batch.truth).log()) * batch.known).mean()}
+    error, scale = (depth - batch.truth).abs(), sigma / 2**0.5
+    excess = (error / (2 * sigma) + 1e-3).log()
+    terms = {
+        "nll": error / scale + (scale / batch.truth).log(),
+        "quantile": 20 * (excess.relu() - (1 - WITHIN_TWO_SIGMA) * excess),
+    }
+    return {name: (term * batch.known).mean() for name, term in terms.items()}
 
 
 def _depth_errors(depth: Tensor, batch: Batch, context: CompactContext) -> Losses:

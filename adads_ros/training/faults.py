@@ -31,11 +31,11 @@ def sense_depth(
             noise = 2 * cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.5, 1))
         strength = log_uniform(rng, 0.002, 0.025) if raw else log_uniform(rng, 0.005, 0.05)
         low = low + noise * strength * typical * (low / typical) ** rng.uniform(0, 1.5 if raw else 0.3)
-    if rng.random() < (0.04 if raw else 0.12):
+    if rng.random() < (0.04 if raw else 0.18):
         step = typical * log_uniform(rng, 0.008, 0.08)
         low = np.round(low / step) * step
     low = np.maximum(low, 0.5 * truth.min()).astype(np.float32)
-    if rng.random() < (0.03 if raw else 0.12):
+    if rng.random() < (0.03 if raw else 0.18):
         low = _guess_some(low, rng)
     if rng.random() < (0.06 if not raw else 0.4 if multizone else 0.85):
         holes = _holes(low, rng)
@@ -48,7 +48,7 @@ def _resized(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.nd
     """Depth that software has made smaller."""
     kernel = BICUBIC if rng.random() < 0.8 else BOX
     low = np.maximum(np.array(Image.fromarray(truth).resize(cells[::-1], kernel)), 0.7 * truth.min())
-    return cv2.GaussianBlur(low, (0, 0), rng.uniform(0.35, 0.7)) if rng.random() < 0.12 else low
+    return cv2.GaussianBlur(low, (0, 0), rng.uniform(0.35, 0.7)) if rng.random() < 0.18 else low
 
 
 def _time_of_flight(

@@ -10,7 +10,7 @@ from adads_ros.model.compact.context import COARSE_CHANNELS, IMAGE_CHANNELS, STR
 from adads_ros.model.compact.layers import Head, Level, UNet, channels_last
 from adads_ros.model.compact.maps import block_mean, from_blocks, local_extremes, weighted_sum
 
-LEAST_ERROR = 2e-4  # of the range: real surfaces are never as smooth as rendered ones can be
+LEAST_ERROR = 5e-4  # of the range: real surfaces are never as smooth as rendered ones can be
 
 
 class Calibration(nn.Module):
