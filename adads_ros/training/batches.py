@@ -48,10 +48,13 @@ class SceneBatches:
         return Batch(rgb.permute(0, 3, 1, 2).contiguous() / 255, depth[:, None], truth, torch.ones_like(truth))
 
     def _sample(self, crop: Size, size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
-        if rng.random() < 0.05:
+        if rng.random() < 0.06:
             rgb, truth = cards(size, rng)
-            seen = rgb if rng.random() < 0.5 else sense_colour(rgb, rng)
-            return seen, sense_depth(truth, rgb, cells, rng, beside=0.7), truth
+            if rng.random() < 0.45:  # or high steps would teach that colour is always right
+                truth = loosen_edges(patch_over(truth, rng) if rng.random() < 0.4 else truth, rng)
+                return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng, beside=0), truth
+            seen = rgb if rng.random() < 0.6 else sense_colour(rgb, rng)
+            return seen, sense_depth(truth, rgb, cells, rng, beside=0.85), truth
         rgb, truth = self.scenes[int(rng.integers(len(self.scenes)))]
         y, x = (rng.integers(max(whole - part, 0) + 1) for whole, part in zip(truth.shape, crop, strict=True))
         mirror = rng.choice([1, -1])
@@ -61,7 +64,7 @@ class SceneBatches:
             truth = cv2.resize(truth, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         # Adding to inverse depth deepens or flattens the scene, and keeps its planes flat.
         truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 3) - 1) / truth.max()))
-        if rng.random() < 0.13:
+        if rng.random() < 0.16:
             truth = loosen_edges(truth, rng)
         if rng.random() < 0.08:
             truth = patch_over(truth, rng)

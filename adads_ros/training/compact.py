@@ -33,7 +33,7 @@ PHASES = (
 
 
 class CompactRecipe(Recipe):
-    minutes: float = Field(default=185, gt=0, description="The time budget of all phases together, without rendering.")
+    minutes: float = Field(default=200, gt=0, description="The time budget of all phases together, without rendering.")
     steps: int | None = Field(
         default=None, gt=0, description="Steps of all phases together, in place of the time budget."
     )

@@ -17,6 +17,7 @@ FISHEYE = replace(Camera.from_fov(96, 72, 60), lens=Lens((0.05, -0.01, 0.0, 0.0)
 SCENES = {
     "box": AWKWARD,
     "on its side": replace(AWKWARD, pose=rolled(90, x=-0.05, y=0.02), mixed=True),
+    "a wide shadow": replace(AWKWARD, pose=rolled(0, x=0.08)),
     "slanted wall, fisheye": replace(
         AWKWARD,
         panels=(Panel(3.0, normal=(0.2, 0.0, 0.98)), replace(FLOOR, distance=1.3), AWKWARD.panels[1]),
