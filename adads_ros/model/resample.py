@@ -59,11 +59,18 @@ def _paired_weights(kernel: Kernel, shrink: bool, *axis: Any) -> Tensor:
 
 
 class Grids:
-    """An image of `pixels` (H, W), padded at its far ends to a `multiple`, and `cells` (h, w) with its view."""
+    """An image of `pixels` (H, W), padded at its far ends to a `multiple`, and `cells` (h, w) with its view.
 
-    def __init__(self, pixels: Sequence[int], cells: Sequence[int], multiple: int, device: torch.device) -> None:
+    With `twice`, a side is padded to at least two multiples.
+    """
+
+    def __init__(
+        self, pixels: Sequence[int], cells: Sequence[int], multiple: int, device: torch.device, twice: bool = False
+    ) -> None:
         self.pixels, self.cells, self.device = tuple(pixels), tuple(cells), device
-        self.padded = tuple((size + multiple - 1) // multiple * multiple for size in pixels)
+        counts = [(size + multiple - 1) // multiple for size in pixels]
+        # 1 // count, because an ONNX trace would freeze the choice of a max().
+        self.padded = tuple((count + 1 // count if twice else count) * multiple for count in counts)
 
     def spread(self, cells: Tensor, stride: int = 1, kernel: Kernel = "linear") -> Tensor:
         """Interpolate [..., h, w] onto blocks of `stride` pixels."""

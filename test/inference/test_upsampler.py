@@ -23,6 +23,15 @@ def test_any_size_and_ratio_gives_dense_maps_of_the_image_s_size(reference, pixe
     assert 0.5 < estimate.depth.min() <= estimate.depth.max() < 4
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_no_size_however_small_gives_depth_far_from_what_was_measured(reference, seed):
+    rng = np.random.default_rng(seed)
+    pixels = np.exp(rng.uniform(np.log(8), np.log(140), 2)).astype(int)
+    rgb, truth = disc(*pixels)
+    depth = reference(rgb, sensed(truth, tuple(rng.integers(8, pixels + 1).tolist()))).depth
+    assert 0.5 < depth.min() <= depth.max() < 4
+
+
 def test_the_same_input_gives_the_same_output_and_is_left_alone(reference):
     rgb, low = RGB.copy(), LOW.copy()
     low[3, 4] = np.nan

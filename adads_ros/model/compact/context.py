@@ -39,7 +39,8 @@ class CompactContext:
 
 
 def make_context(rgb: Tensor, depth: Tensor, valid: Tensor) -> CompactContext:
-    grids = Grids(rgb.shape[-2:], depth.shape[-2:], MULTIPLE, rgb.device)
+    # The networks never train on under 64 pixels a side, and the prior's answer is wild on 32.
+    grids = Grids(rgb.shape[-2:], depth.shape[-2:], MULTIPLE, rgb.device, twice=True)
     log_depth = depth.log()
     level = log_depth.mean((2, 3), keepdim=True)
     low = log_depth - level
