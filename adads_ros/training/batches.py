@@ -49,12 +49,7 @@ class SceneBatches:
 
     def _sample(self, crop: Size, size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
         if rng.random() < 0.06:
-            rgb, truth = cards(size, rng)
-            if rng.random() < 0.45:  # or high steps would teach that colour is always right
-                truth = loosen_edges(patch_over(truth, rng) if rng.random() < 0.4 else truth, rng)
-                return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng, beside=0), truth
-            seen = rgb if rng.random() < 0.6 else sense_colour(rgb, rng)
-            return seen, sense_depth(truth, rgb, cells, rng, beside=0.85), truth
+            return _sample_of_cards(size, cells, rng)
         rgb, truth = self.scenes[int(rng.integers(len(self.scenes)))]
         y, x = (rng.integers(max(whole - part, 0) + 1) for whole, part in zip(truth.shape, crop, strict=True))
         mirror = rng.choice([1, -1])
@@ -69,6 +64,15 @@ class SceneBatches:
         if rng.random() < 0.08:
             truth = patch_over(truth, rng)
         return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng), truth
+
+
+def _sample_of_cards(size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
+    rgb, truth = cards(size, rng)
+    if rng.random() < 0.45:  # or high steps would teach that colour is always right
+        truth = loosen_edges(patch_over(truth, rng) if rng.random() < 0.4 else truth, rng)
+        return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng, beside=0), truth
+    seen = rgb if rng.random() < 0.6 else sense_colour(rgb, rng)
+    return seen, sense_depth(truth, rgb, cells, rng, beside=0.85), truth
 
 
 def _geometry(rng: Generator) -> tuple[Size, Size, Size]:

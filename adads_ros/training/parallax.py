@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from adads_ros.sensor.arrays import local_max, local_min
 from adads_ros.training.scenes.shapes import log_uniform
 
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SAME_SURFACE = 1.05
 
 
@@ -15,7 +15,7 @@ def registered(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.
     low = _through_another_lattice(truth, cells, rng)
     holes = _shadows(low, rng)
     if rng.random() < 0.5:  # mixed pixels that parallax would have parted from their edge
-        holes |= (low > 1.1 * cv2.erode(low, _NEIGHBOURS)) & (1.3 * low < cv2.dilate(low, _NEIGHBOURS))
+        holes |= (low > 1.1 * local_min(low)) & (1.3 * low < local_max(low))
     if rng.random() < 0.55:  # a simulator has no noise
         low = low * (1 + rng.standard_normal(cells, np.float32) * log_uniform(rng, 0.001, 0.015))
         holes |= rng.random(cells) < log_uniform(rng, 0.001, 0.05)
