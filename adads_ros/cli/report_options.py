@@ -56,7 +56,7 @@ def print_figures(report: "Report") -> None:
 
 
 def deliver(reports: "Report | Sequence[Report]", args: argparse.Namespace) -> int:
-    """Write the files that were asked for, print each verdict and each check, and return the exit status."""
+    """Write the files that were asked for, print the figures, verdicts and checks, and return the exit status."""
     from adads_ros.report.page import write_json, write_page
 
     reports = reports if isinstance(reports, Sequence) else [reports]
@@ -64,6 +64,10 @@ def deliver(reports: "Report | Sequence[Report]", args: argparse.Namespace) -> i
     for path, write in ((args.json, write_json), (args.report, write_page)):
         if path is not None:
             write(path, checked)
+    for report in reports:  # after the files, since a reader that closes the pipe ends the command
+        print(report.title)
+        print_figures(report)
+        print(flush=True)
     for report, checks in checked:
         print(f"{report.title}: {report.verdict.headline} {report.verdict.reason}")
         for check in checks:

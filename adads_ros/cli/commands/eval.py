@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from adads_ros.cli.bag_options import add_bag_eval_arguments, evaluate_bag_from, is_bag
 from adads_ros.cli.options import add_settings_arguments, settings_from
-from adads_ros.cli.report_options import add_report_arguments, check_report_arguments, deliver, print_figures
+from adads_ros.cli.report_options import add_report_arguments, check_report_arguments, deliver
 from adads_ros.errors import AdadsError, needs_extra
 
 if TYPE_CHECKING:
@@ -43,10 +43,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         _refuse(args, add_bag_eval_arguments, "a bag")
         reports = _evaluate_dataset(args)
-    for report in reports:
-        print(report.title)
-        print_figures(report)
-        print(flush=True)
     return deliver(reports, args)
 
 
