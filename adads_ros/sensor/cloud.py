@@ -37,10 +37,12 @@ def make_cloud(depth: Array, uncertainty: Array, view: ColourView, grid: DepthGr
     rows = _cell_of(np.arange(cell_rows), cell_rows, window.height)
     columns = _cell_of(np.arange(cell_columns), cell_columns, window.width)
     nearest_kept = _nearest_around(np.where(kept, z, np.float32(np.inf)), camera, grid, stride)
-    nearest_kept = _pick(
-        nearest_kept, np.minimum(rows // stride, len(z) - 1), np.minimum(columns // stride, len(z.T) - 1)
-    )
-    missing = (grid.depth * _ON_SURFACE < nearest_kept) & ((grid.depth <= gap_from) | (grid.depth >= gap_to))
+    centres = np.minimum(rows // stride, len(z) - 1), np.minimum(columns // stride, len(z.T) - 1)
+    nearest_kept = _pick(nearest_kept, *centres)
+    missing = grid.depth * _ON_SURFACE < nearest_kept
+    missing |= (gap_to > 0) & (grid.depth <= gap_from) & (grid.depth > nearest_kept * _ON_SURFACE)  # or overshoot them
+    missing |= (gap_to == 0) & ~_pick(kept, *centres)  # a distant floor is doubted too, and is needed for clearing
+    missing &= (grid.depth <= gap_from) | (grid.depth >= gap_to)
     if not missing.any():
         return estimated
     x, y = pixel_rays(camera.resized(cell_columns, cell_rows))

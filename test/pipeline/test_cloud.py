@@ -61,6 +61,16 @@ def test_a_pole_stays_even_if_the_model_wipes_it_out_or_doubts_everything(depth_
     assert_pole_stands(cloud_of(setup, model, **{"cloud.stride": stride}), setup)
 
 
+def test_a_pole_stays_where_it_was_measured_if_the_model_brings_it_nearer():
+    setup = pole_scene(2.5, WALL.colour)
+
+    def model(rgb, depth):
+        truth = setup.truth()
+        return DepthEstimate(np.where(truth < 2, np.float32(0.9), truth), np.full_like(truth, 0.01), 1, 0.1)
+
+    assert_pole_stands(cloud_of(setup, model), setup)
+
+
 def test_uncertain_estimates_are_dropped():
     def model(rgb, depth):
         estimate = Blocky()(rgb, depth)
@@ -77,6 +87,17 @@ def test_the_floor_and_the_background_stay_for_clearing(model):
     assert len(cloud) > 0.9 * COLOUR.width * COLOUR.height / 16
     floor = cloud[np.abs(cloud["y"] - 0.4) < 0.04]
     assert np.histogram(floor["z"], bins=[0.9, 1.5, 2, 3, 4, 6])[0].min() >= 30
+
+
+def test_the_sensors_own_points_stand_in_for_a_doubted_strip_of_floor():
+    def model(rgb, depth):
+        truth = HALL.truth()
+        return DepthEstimate(truth, np.where((truth > 4) & (truth < 6), truth, np.float32(0.01)), 1, 0.1)
+
+    cloud = cloud_of(HALL, model)
+    strip = cloud[(cloud["z"] > 4) & (cloud["z"] < 6)]
+    assert len(strip) >= 30
+    np.testing.assert_allclose(strip["y"], 0.4, atol=0.02)
 
 
 def test_the_corner_between_floor_and_wall_is_not_taken_for_air():
