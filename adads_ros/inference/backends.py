@@ -77,6 +77,7 @@ class OnnxBackend:
         options.intra_op_num_threads, options.log_severity_level = self._threads, 3
         options.enable_mem_pattern = options.enable_mem_reuse = False  # its plan takes thrice the arena's memory
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores free between frames
+        options.add_session_config_entry("session.dynamic_block_base", "4")  # or a busy core holds the others up
         for name, size in zip((name for axes in FREE_SIZES.values() for name in axes.values()), sizes, strict=True):
             options.add_free_dimension_override_by_name(name, size)
         provider = PROVIDERS[self.name]

@@ -27,7 +27,7 @@ class FrameGraph(nn.Module):
         self.model, self.second_stage = model, second_stage
 
     def forward(self, rgb: Tensor, tof: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        image = rgb.float().permute(2, 0, 1)[None].contiguous() * (1 / 255)
+        image = rgb.permute(2, 0, 1)[None].contiguous().float() * (1 / 255)
         depth, uncertainty, timestep, mean_sigma = self.model(image, tof[None, None], self.second_stage)
         return depth.flatten(0, 2), uncertainty.flatten(0, 2), timestep, mean_sigma
 

@@ -4,6 +4,7 @@ ONNX has no area filter for a ratio that is not whole, and its cubic one is slow
 Sizes are traced values during an export, so nothing here may branch on them.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache, wraps
 from typing import Any, Literal
@@ -52,10 +53,10 @@ def _weights(
 
 
 @per_geometry
-def _paired_weights(kernel: Kernel, shrink: bool, *axis: Any) -> Tensor:
-    """[2, count / 2, cells]: the weights of the even pixels, and of the odd."""
+def _phased_weights(kernel: Kernel, shrink: bool, side: int, *axis: Any) -> Tensor:
+    """[side, count / side, cells]: the weights of the pixels at each place within a block."""
     weights = _weights(kernel, shrink, *axis)
-    return torch.stack([weights[0::2], weights[1::2]])
+    return torch.stack([weights[place::side] for place in range(side)])
 
 
 class Grids:
@@ -77,21 +78,21 @@ class Grids:
         rows, columns = (_weights(kernel, False, *self.axis(axis, stride)) for axis in (0, 1))
         return rows @ (cells @ columns.T)
 
-    def gather(self, blocks: Tensor, stride: int = 1) -> Tensor:
+    def gather(self, blocks: Tensor, stride: int = 1, kernel: Kernel = "area") -> Tensor:
         """Average blocks of `stride` pixels over each cell."""
-        rows, columns = (_weights("area", True, *self.axis(axis, stride)) for axis in (0, 1))
+        rows, columns = (_weights(kernel, True, *self.axis(axis, stride)) for axis in (0, 1))
         return rows.T @ blocks @ columns
 
-    def spread_pixels(self, cells: Tensor, kernel: Kernel) -> Tensor:
-        """Interpolate [B, 1, h, w] onto every pixel, with each 2 x 2 block of pixels in four channels."""
-        rows, columns = (_paired_weights(kernel, False, *self.axis(axis, 1)) for axis in (0, 1))
+    def spread_pixels(self, cells: Tensor, side: int, kernel: Kernel) -> Tensor:
+        """Interpolate [B, 1, h, w] onto every pixel, with each block of `side` x `side` pixels in the channels."""
+        rows, columns = (_phased_weights(kernel, False, side, *self.axis(axis, 1)) for axis in (0, 1))
         return (rows[:, None] @ (cells @ columns.transpose(1, 2))[:, None]).flatten(1, 2)
 
-    def gather_pixels(self, blocks: Tensor, kernel: Kernel) -> Tensor:
+    def gather_pixels(self, blocks: Tensor, side: int, kernel: Kernel) -> Tensor:
         """The way back from `spread_pixels`: a weighted mean of the pixels for each cell."""
-        rows, columns = (_paired_weights(kernel, True, *self.axis(axis, 1)) for axis in (0, 1))
-        pairs = blocks.reshape(-1, 2, 2, *blocks.shape[2:])
-        return (rows.transpose(1, 2)[:, None] @ pairs @ columns).sum((1, 2))[:, None]
+        rows, columns = (_phased_weights(kernel, True, side, *self.axis(axis, 1)) for axis in (0, 1))
+        across = (blocks.reshape(-1, side, side, *blocks.shape[2:]) @ columns).sum(2)
+        return (rows.flatten(0, 1).T @ across.flatten(1, 2))[:, None]
 
     def axis(self, axis: int, stride: int) -> tuple[int, int, int, int, torch.device]:
         return self.padded[axis] // stride, stride, self.pixels[axis], self.cells[axis], self.device
@@ -101,4 +102,6 @@ class Grids:
         return torch.nn.functional.pad(image, margins, mode="replicate")
 
     def crop(self, image: Tensor) -> Tensor:
-        return image[..., : self.pixels[0], : self.pixels[1]]
+        # ONNX Runtime drops a slice, and with it a copy, only if it ends at the largest integer.
+        rows, columns = (n + n // whole * (sys.maxsize - n) for n, whole in zip(self.pixels, self.padded, strict=True))
+        return image[..., :rows, :columns]

@@ -12,6 +12,7 @@ from torch import Tensor
 from adads_ros.model.compact.architecture import MAX_RATIO
 from adads_ros.training.faults import loosen_edges, patch_over, sense_colour, sense_depth
 from adads_ros.training.scenes.cards import cards
+from adads_ros.training.scenes.render import HEIGHT
 from adads_ros.training.scenes.shapes import log_uniform
 
 Size = tuple[int, int]
@@ -32,15 +33,19 @@ class Scenes(Protocol):
 
 @dataclass(frozen=True)
 class SceneBatches:
-    """An endless sequence of batches of about `pixels` each. A batch depends only on the seed and its index."""
+    """An endless sequence of batches of about `pixels` each. A batch depends only on the seed and its index.
+
+    With `many_cells`, scenes are shrunk to four pixels a cell, for a network that sees only the cells.
+    """
 
     scenes: Scenes
     pixels: int
     seed: int
+    many_cells: bool = False
 
     def __getitem__(self, index: int) -> Batch:
         rng = np.random.default_rng([self.seed, index])
-        crop, size, cells = _geometry(rng)
+        crop, size, cells = _shrunken_geometry(rng) if self.many_cells else _geometry(rng)
         count = max(round(self.pixels / (size[0] * size[1])), 1)
         samples = [self._sample(crop, size, cells, rng) for _ in range(count)]
         rgb, depth, truth = (torch.from_numpy(np.stack(maps)) for maps in zip(*samples, strict=True))
@@ -52,11 +57,12 @@ class SceneBatches:
             return _sample_of_cards(size, cells, rng)
         rgb, truth = self.scenes[int(rng.integers(len(self.scenes)))]
         y, x = (rng.integers(max(whole - part, 0) + 1) for whole, part in zip(truth.shape, crop, strict=True))
-        mirror = rng.choice([1, -1])
-        rgb, truth = (np.ascontiguousarray(m[y : y + crop[0], x : x + crop[1]][:, ::mirror]) for m in (rgb, truth))
+        rgb, truth = (whole[y : y + crop[0], x : x + crop[1]] for whole in (rgb, truth))
         if truth.shape != size:
             rgb = cv2.resize(rgb, size[::-1], interpolation=cv2.INTER_AREA)
             truth = cv2.resize(truth, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        if rng.random() < 0.5:
+            rgb, truth = cv2.flip(rgb, 1), cv2.flip(truth, 1)
         # Adding to inverse depth deepens or flattens the scene, and keeps its planes flat.
         truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 3) - 1) / truth.max()))
         if rng.random() < 0.16:
@@ -75,15 +81,21 @@ def _sample_of_cards(size: Size, cells: Size, rng: Generator) -> tuple[np.ndarra
     return seen, sense_depth(truth, rgb, cells, rng, beside=0.85), truth
 
 
+def _shrunken_geometry(rng: Generator) -> tuple[Size, Size, Size]:
+    cells = int(rng.choice([10, 16, 20, 20, 26, 26, 32]))
+    crop = 4 * cells * int(rng.choice([1, 2, 2, 3, 4, 4]))
+    return (crop, crop) if crop <= HEIGHT else (HEIGHT, HEIGHT), (4 * cells, 4 * cells), (cells, cells)
+
+
 def _geometry(rng: Generator) -> tuple[Size, Size, Size]:
     """Return the crop, the size at which the networks see it, and the sensor's cells. Ratios run from 1 to 80."""
     choices = (4, 8, 16, log_uniform(rng, 1, 3), log_uniform(rng, 3, MAX_RATIO), log_uniform(rng, MAX_RATIO, 80))
-    kind = rng.choice(len(choices), p=(0.15, 0.29, 0.27, 0.04, 0.19, 0.06))
+    kind = rng.choice(len(choices), p=(0.11, 0.31, 0.31, 0.03, 0.18, 0.06))
     ratios = np.full(2, float(choices[kind]))
     if kind > 2 and rng.random() < 0.5:
         ratios = (ratios * np.exp(rng.normal(0, 0.25, 2))).clip(1, 80)
     # Coarser sensors need larger crops, or most cells would lie on the border.
-    sides = np.full(2, 64 if ratios.max() < 5 else 96 if ratios.max() < 11 else 160)
+    sides = np.full(2, 64 if ratios.max() < 5 else 128 if ratios.max() < 11 else 192)
     if kind > 2 and rng.random() < 0.5:
         sides -= rng.integers(0, 14, 2)  # so that the model meets its own padding
     cells = np.where(ratios > MAX_RATIO, 8, np.round(sides / ratios)).astype(int)

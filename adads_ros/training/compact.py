@@ -1,6 +1,7 @@
-"""The compact model's recipe: calibration, prior, sampler, uncertainty."""
+"""The compact model's recipe: the reader, the two stages, the sampler, the uncertainty."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from pydantic import Field
 from torch import nn
 from torch.optim import Optimizer
 
-from adads_ros.model.adads import AdaDS
 from adads_ros.model.compact.architecture import CompactArchitecture
+from adads_ros.model.compact.layers import Block
 from adads_ros.model.weights import Weights
 from adads_ros.training import compact_losses as losses
-from adads_ros.training.batches import Batch, SceneBatches
+from adads_ros.training.batches import SceneBatches
 from adads_ros.training.coverage import fit_coverage
 from adads_ros.training.muon import Muon
 from adads_ros.training.recipes import Recipe
@@ -22,13 +23,13 @@ from adads_ros.training.trainer import Phase, RunOptions, Trainer
 
 HELD_OUT_SCENES = 100
 HELD_OUT_BATCHES = 60
-TYPICAL_ALPHA = 0.5
-# The part, its loss, its share of the time, and its share of the learning rate.
+READER, DENOISER = ("prior.encoder.reader",), ("prior.denoiser",)
+# The part, its modules, its loss, its share of the time, and its share of the learning rate.
 PHASES = (
-    ("calibration", losses.calibration_loss, 0.25, 1.0),
-    ("prior", losses.prior_loss, 0.59, 1.0),
-    ("sampler", losses.sampler_loss, 0.02, 0.3),
-    ("uncertainty", losses.uncertainty_loss, 0.14, 1.0),
+    ("reader", READER, losses.reader_loss, 0.19, 1.0),
+    ("stages", ("prior.encoder.summary", "calibration", *DENOISER), losses.stages_loss, 0.67, 1.0),
+    ("sampler", ("sampler",), losses.sampler_loss, 0.005, 0.02),
+    ("uncertainty", ("uncertainty",), losses.uncertainty_loss, 0.135, 1.0),
 )
 
 
@@ -41,7 +42,7 @@ class CompactRecipe(Recipe):
     batch_pixels: int = Field(
         default=130_000, gt=0, description="Pixels in a batch. The size of its crops follows its ratio."
     )
-    learning_rate: float = Field(default=0.008, gt=0, description="Muon's peak rate. AdamW's is a fifth of it.")
+    learning_rate: float = Field(default=0.007, gt=0, description="Muon's peak rate. AdamW's is a fifth of it.")
     seed: int = Field(default=0, ge=0)
     architecture: CompactArchitecture = CompactArchitecture()
 
@@ -63,41 +64,33 @@ def train_compact(recipe: CompactRecipe, folder: Path, options: RunOptions) -> W
 
 
 def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> list[Phase]:
-    unseen = SceneBatches(held_out, recipe.batch_pixels, recipe.seed)
     affordable = recipe.steps / 1000 if recipe.steps else recipe.minutes  # validation spends the time budget too
-    batches = [unseen[index] for index in range(min(math.ceil(affordable), HELD_OUT_BATCHES))]
-    finishes = {"calibration": partial(fit_tau, batches=batches), "uncertainty": partial(fit_coverage, batches=batches)}
-    return [
-        Phase(
+    plan = []
+    for index, (part, modules, loss, share, rate) in enumerate(PHASES):
+        batches = SceneBatches(scenes, recipe.batch_pixels, len(PHASES) * recipe.seed + index, modules == READER)
+        unseen = replace(batches, scenes=held_out, seed=recipe.seed)
+        count = min(math.ceil(affordable * min(10 * share, 1)), HELD_OUT_BATCHES)
+        phase = Phase(
             part=part,
+            modules=modules,
             loss=loss,
-            batches=SceneBatches(scenes, recipe.batch_pixels, len(PHASES) * recipe.seed + index),
+            batches=batches,
             optimizers=partial(_optimizers, rate=recipe.learning_rate * rate),
             rate=_warm_then_anneal,
             steps=share * recipe.steps if recipe.steps else float("inf"),
             seconds=float("inf") if recipe.steps else share * recipe.minutes * 60,
-            held_out=batches,
-            finish=finishes.get(part, lambda model: None),
+            held_out=[unseen[index] for index in range(count)],
         )
-        for index, (part, loss, share, rate) in enumerate(PHASES)
-    ]
-
-
-def fit_tau(model: AdaDS, batches: list[Batch]) -> None:
-    """Tau is in a latent's own units. Send the median frame to the middle of the schedule, leaving room both ways."""
-    sigmas = []
-    for batch in batches:
-        context = model.condition(batch.rgb.to(model.tau.device), batch.depth.to(model.tau.device))
-        sigmas.append(model.mean_sigma(model.calibration(context)[1], context))
-    model.tau.copy_(TYPICAL_ALPHA * torch.cat(sigmas).median())
+        plan.append(phase)
+    return [*plan[:-1], replace(plan[-1], finish=partial(fit_coverage, batches=plan[-1].held_out))]
 
 
 def _optimizers(part: nn.Module, rate: float) -> list[Optimizer]:
-    inner = {name: value for name, value in part.named_parameters() if value.ndim == 4 and "head" not in name}
-    rest = [value for name, value in part.named_parameters() if name not in inner]
+    inner = [layer.weight for layer in part.modules() if type(layer) in (nn.Conv2d, Block)]
+    rest = [value for value in part.parameters() if not any(value is kernel for kernel in inner)]
     return [
-        Muon(inner.values(), rate, weight_decay=0.02),
-        torch.optim.AdamW(rest, rate / 5, (0.9, 0.99), weight_decay=0),
+        Muon(inner, rate, weight_decay=0.02),
+        torch.optim.AdamW(rest, rate / 5, (0.9, 0.99), weight_decay=0, foreach=True),
     ]
 
 

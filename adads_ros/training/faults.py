@@ -6,8 +6,9 @@ from numpy.random import Generator
 from PIL import Image
 from scipy import ndimage
 
+from adads_ros.datasets.degradations import remove_and_fill
 from adads_ros.datasets.kernels import BICUBIC, BOX, NEAREST
-from adads_ros.training.parallax import registered
+from adads_ros.training.parallax import registered, shadows
 from adads_ros.training.scenes.shapes import log_uniform
 
 
@@ -88,7 +89,10 @@ def patch_over(truth: np.ndarray, rng: Generator) -> np.ndarray:
 
 def _guess_some(low: np.ndarray, rng: Generator) -> np.ndarray:
     """A driver that fills its own holes from some of their neighbours, without saying so."""
-    gone = rng.random(low.shape) < rng.uniform(0.1, 0.4)
+    share = rng.uniform(0.1, 0.4)
+    if rng.random() < 0.65:
+        return remove_and_fill(low, rng, share)
+    gone = rng.random(low.shape) < share
     kernel = rng.uniform(0, 1, (3, 3)) ** 2 * [[0.15, 1, 0.15], [1, 0, 1], [0.15, 1, 0.15]]
     total, weight = (ndimage.convolve(x * ~gone, kernel) for x in (low, np.ones_like(low)))
     return np.where(gone & (weight > 1e-4), total / np.maximum(weight, 1e-4), low).astype(np.float32)
@@ -100,9 +104,7 @@ def _holes(low: np.ndarray, rng: Generator) -> np.ndarray:
         field = cv2.GaussianBlur(rng.standard_normal(low.shape), (0, 0), rng.uniform(0.8, 2.5))
         holes |= field > field.std() * rng.uniform(1, 2.4)
     if rng.random() < 0.2:  # the background that a near object hides from a sensor beside the camera
-        axis, side = int(rng.random() < 0.8), int(rng.choice([-1, 1]))
-        for cells in range(1, rng.integers(2, 4)):
-            holes |= np.roll(low, side * cells, axis) < low * (1 - 0.1 * cells)
+        holes |= shadows(low, rng)
     if rng.random() < 0.1:  # a driver's filter for mixed pixels
         holes |= cv2.morphologyEx(low, cv2.MORPH_GRADIENT, np.ones((2, 2))) > low * rng.uniform(0.1, 0.4)
     if rng.random() < 0.15:  # the edge of the sensor's view
@@ -115,7 +117,7 @@ def _holes(low: np.ndarray, rng: Generator) -> np.ndarray:
 
 def sense_colour(rgb: np.ndarray, rng: Generator) -> np.ndarray:
     """Return uint8 RGB that is soft, noisy and sometimes misaligned, dark or saturated."""
-    image: np.ndarray = rgb[..., rng.permutation(3)].astype(np.float32)
+    image: np.ndarray = rgb.astype(np.float32)
     shift = rng.normal(0, 0.2, 2) if rng.random() < 0.84 else rng.normal(0, rng.uniform(1, 4), 2)
     move = np.array([[1, 0, shift[0]], [0, 1, shift[1]]])
     image = cv2.warpAffine(image, move, rgb.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
@@ -124,10 +126,12 @@ def sense_colour(rgb: np.ndarray, rng: Generator) -> np.ndarray:
     image = cv2.addWeighted(image, 1 - softness, soft, softness, 0)
     exposure = rng.choice([rng.uniform(0.7, 1.25), rng.uniform(1.5, 4), log_uniform(rng, 0.03, 0.4), 0], p=_EXPOSURES)
     saturation = 0 if rng.random() < 0.04 else rng.uniform(0.7, 1.5)
-    mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * exposure * rng.uniform(0.88, 1.12, (3, 1))
+    mixing = (
+        (saturation * rng.permutation(np.eye(3)) + (1 - saturation) / 3) * exposure * rng.uniform(0.88, 1.12, (3, 1))
+    )
     image = cv2.transform(image, np.column_stack([mixing, np.full(3, rng.uniform(0, 12))]))
-    noise = rng.random(image.shape, np.float32) - 0.5
-    image = (image + noise * log_uniform(rng, 2, 20)).clip(0, 255).astype(np.uint8)
+    noise, strength = np.frombuffer(rng.bytes(image.size), np.int8).reshape(image.shape), log_uniform(rng, 2, 20)
+    image = cv2.addWeighted(image, 1, noise, strength / 256, 0, dtype=cv2.CV_8U)
     if rng.random() < 0.25:
         jpeg = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))))[1]
         return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))

@@ -17,7 +17,7 @@ from adads_ros.errors import AdadsError
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.variants import as_variant
 from adads_ros.model.weights import Weights
-from adads_ros.training import compact
+from adads_ros.training import compact, compact_losses
 from adads_ros.training.batches import Batch, SceneBatches, Size
 from adads_ros.training.coverage import fit_coverage, known_errors
 from adads_ros.training.faults import sense_depth
@@ -26,7 +26,15 @@ from adads_ros.training.recipes import Ratio, Recipe, Side, TrainedVariant, adam
 from adads_ros.training.scenes.bank import CHUNK, SceneBank
 from adads_ros.training.trainer import Batches, Phase, RunOptions, Trainer
 
-Part = Literal["calibration", "prior", "sampler", "uncertainty"]
+Part = Literal["reader", "calibration", "prior", "sampler", "uncertainty"]
+_MODULES = {"reader": compact.READER, "prior": compact.DENOISER}  # of the parts that are inside another
+_COMPACT_LOSSES = {
+    "reader": (compact_losses.reader_loss, 0.1),
+    "calibration": (compact_losses.calibration_loss, 0.25),
+    "prior": (compact_losses.prior_loss, 0.49),
+    "sampler": (compact_losses.sampler_loss, 0.02),
+    "uncertainty": (compact_losses.uncertainty_loss, 0.14),
+}
 
 
 class FineTuningRecipe(Recipe):
@@ -88,7 +96,8 @@ def fine_tune(
     phases = []
     for index, (part, (loss, share)) in enumerate(losses.items()):
         batches = source.batches(8 * recipe.seed + index + 1, trainer.batches_a_step)
-        phases.append(Phase(part, loss, batches, optimizer, one_cycle, share * steps, held_out=source.held_out))
+        phase = Phase(part, loss, batches, optimizer, one_cycle, share * steps, held_out=source.held_out)
+        phases.append(replace(phase, modules=_MODULES.get(part, ())))
     trainer.run([*phases[:-1], replace(phases[-1], finish=partial(fit_coverage, batches=source.held_out))])
     held_out = {"before": before, "after": _held_out_errors(tuned, source.held_out)}
     return Weights.of(tuned, start.architecture, {**training, "held_out": held_out, "init": start.training})
@@ -96,7 +105,7 @@ def fine_tune(
 
 def _habits(kind: str) -> _Habits:
     if kind == "compact":
-        return _Habits({part: (loss, share) for part, loss, share, *_ in compact.PHASES}, 3e-4, (128, 160), sense_depth)
+        return _Habits(dict(_COMPACT_LOSSES), 3e-4, (128, 160), sense_depth)
     from adads_ros.training.paper_losses import calibration_loss, sampler_loss, uncertainty_loss
 
     losses = {"calibration": (calibration_loss, 0.5), "sampler": (sampler_loss, 0.4)}

@@ -13,7 +13,7 @@ _SAME_SURFACE = 1.05
 def registered(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
     """A reading of `truth` on a grid of `cells`, with 0 where nothing was measured."""
     low = _through_another_lattice(truth, cells, rng)
-    holes = _shadows(low, rng)
+    holes = shadows(low, rng)
     if rng.random() < 0.5:  # mixed pixels that parallax would have parted from their edge
         holes |= (low > 1.1 * local_min(low)) & (1.3 * low < local_max(low))
     if rng.random() < 0.55:  # a simulator has no noise
@@ -42,7 +42,7 @@ def _through_another_lattice(truth: np.ndarray, cells: tuple[int, int], rng: Gen
     return np.where(np.maximum(taken / centred, centred / taken) > _SAME_SURFACE, taken, centred)
 
 
-def _shadows(low: np.ndarray, rng: Generator) -> np.ndarray:
+def shadows(low: np.ndarray, rng: Generator) -> np.ndarray:
     """The cells that something nearer hides from the ToF."""
     inverse, widest = 1 / low, min(rng.uniform(0.3, 6), min(low.shape) / 3)
     parallax = widest / max(np.ptp(inverse), 0.4 * inverse.mean())

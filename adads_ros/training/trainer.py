@@ -1,4 +1,4 @@
-"""The one training loop. A recipe is a list of phases, each of which trains one part with the rest frozen."""
+"""The one training loop. A recipe is a list of phases, each of which trains some parts with the rest frozen."""
 
 import itertools
 import logging
@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 import torch
 from accelerate import Accelerator
-from accelerate.utils import send_to_device
+from accelerate.utils import DistributedDataParallelKwargs, send_to_device
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.utils.data import DataLoader, Dataset
@@ -53,6 +53,8 @@ class Phase:
     held_out: Sequence[Batch] = ()
     """The phase ends with the weights whose loss on these was least."""
     finish: Callable[[AdaDS], None] = lambda model: None
+    modules: Sequence[str] = ()
+    """What it trains, where that is not the one module that `part` names."""
 
     def progress(self, position: Position) -> float:
         return min(max(position.step / self.steps, position.seconds / self.seconds), 1)
@@ -77,6 +79,7 @@ class Trainer:
         self.accelerator = Accelerator(
             mixed_precision=options.precision,
             cpu=not torch.cuda.is_available(),  # or several CPU processes would each train alone
+            kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],  # no step changes a buffer
         )
         if self.accelerator.mixed_precision != "no" and not self.accelerator.native_amp:
             logging.getLogger(__name__).warning(
@@ -108,7 +111,8 @@ class Trainer:
         return position
 
     def _train(self, phase: Phase, position: Position, monitor: Monitor) -> None:
-        part = self.model.eval().requires_grad_(False).get_submodule(phase.part).train().requires_grad_(True)
+        self.model.eval().requires_grad_(False)
+        part = nn.ModuleList(map(self.model.get_submodule, phase.modules or [phase.part])).train().requires_grad_(True)
         optimizers = phase.optimizers(part)
         self.checkpoint.restore_optimizers(optimizers)
         peaks = [(group, group["lr"]) for optimizer in optimizers for group in optimizer.param_groups]

@@ -7,13 +7,13 @@ from adads_ros.cli.main import main
 onnx = pytest.importorskip("onnx", reason="the onnx extra is not installed")
 onnxruntime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
 
-# Each is marked as supported in the operator table of onnx-tensorrt 10.1. Look a new one up before adding it.
+# Each is marked as supported in the operator table of onnx-tensorrt 10.1 or an earlier one. Look a new one up first.
 IN_TENSORRT = {
     *("Abs", "Add", "AveragePool", "Cast", "Clip", "Concat", "Constant", "ConstantOfShape", "Conv", "Cos"),
     *("DepthToSpace", "Div", "Equal", "Exp", "Expand", "Flatten", "Gather", "Greater", "Identity", "Less", "Log"),
     *("MatMul", "Max", "MaxPool", "Min", "Mod", "Mul", "Neg", "Pad", "Pow", "Range", "Reciprocal", "ReduceMean"),
     *("ReduceSum", "Relu", "Reshape", "Resize", "Shape", "Sin", "Slice", "Split", "Sqrt", "Sub", "Tanh"),
-    *("Transpose", "Unsqueeze", "Where"),
+    *("Transpose", "Unsqueeze", "Where", "GlobalAveragePool", "Sigmoid"),
 }
 
 
@@ -24,6 +24,8 @@ def test_the_graph_holds_both_stages_and_chooses_the_timestep(tmp_path, referenc
     graph = onnx.load(path)
     onnx.checker.check_model(graph)
     assert {node.op_type for node in graph.graph.node} <= IN_TENSORRT
+    computed = {name for node in graph.graph.node if node.op_type != "Constant" for name in node.output}
+    assert not [node.name for node in graph.graph.node if node.op_type == "Conv" and node.input[1] in computed]
 
     session, (rgb, truth) = onnxruntime.InferenceSession(str(path)), disc(100, 150)
     timesteps = set()

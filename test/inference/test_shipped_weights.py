@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from stills import disc, rmse, sensed
 
+from adads_ros.datasets.degradations import blur, downsample
 from adads_ros.demo.motorcycle import motorcycle
 from adads_ros.evaluation.baselines import bicubic
 from adads_ros.sensor.arrays import fill_holes
@@ -79,3 +80,11 @@ def test_a_filled_hole_is_less_certain_than_a_measurement(reference):
     holed[10:18, 27:35] = 0
     inside = np.s_[80:144, 216:280]
     assert reference(rgb, holed).uncertainty[inside].mean() > 1.5 * reference(rgb, low).uncertainty[inside].mean()
+
+
+def test_a_blurred_sensor_is_told_from_a_sharp_one(reference, photograph):
+    rgb, truth = photograph[0], fill_holes(photograph[1])[0]
+    sharp = downsample(truth, (30, 40))
+    for low in (sharp, blur(sharp)):
+        read_again = downsample(reference(rgb, low).depth, (30, 40))
+        assert rmse(read_again, sharp) < 0.6 * rmse(blur(sharp), sharp)

@@ -2,8 +2,8 @@
 
 python test/manual/equal_regression.py WEIGHTS RUN STEPS
 
-Both start a new prior network on the calibration stage of WEIGHTS, and see the same batches. One is trained as the
-recipe does it. The other never meets noise, a timestep or a sampler. Score RUN/{diffusion,regression}.safetensors.
+Both start a new denoiser on the calibration stage of WEIGHTS, and see the same batches. One is trained as a
+prior. The other never meets noise, a timestep or a sampler. Score RUN/{diffusion,regression}.safetensors.
 """
 
 import sys
@@ -14,7 +14,7 @@ import torch
 
 from adads_ros.model.weights import Weights
 from adads_ros.training import compact_losses
-from adads_ros.training.compact import HELD_OUT_SCENES, CompactRecipe, phases
+from adads_ros.training.compact import DENOISER, HELD_OUT_SCENES, CompactRecipe, phases
 from adads_ros.training.scenes.bank import SceneBank
 from adads_ros.training.trainer import RunOptions, Trainer
 
@@ -22,11 +22,12 @@ from adads_ros.training.trainer import RunOptions, Trainer
 def train(start, folder, steps, regression):
     recipe = CompactRecipe(steps=steps)
     scenes, held_out = SceneBank(folder / "scenes", recipe.scenes, 0), SceneBank(folder / "scenes", HELD_OUT_SCENES, 1)
-    _, prior, sampler, _ = phases(recipe, scenes, held_out)
+    _, stages, sampler, _ = phases(recipe, scenes, held_out)
+    prior = replace(stages, modules=DENOISER, loss=compact_losses.prior_loss)
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     model = start.architecture.build()
-    kept = {name: value for name, value in start.tensors.items() if not name.startswith(("prior.", "sampler."))}
+    kept = {name: value for name, value in start.tensors.items() if not name.startswith((*DENOISER, "sampler."))}
     model.load_state_dict(kept, strict=False)
     plan = [prior, sampler]
     if regression:

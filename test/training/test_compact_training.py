@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from frame_folders import compact_model
 from stills import disc, rmse, sensed
 
 from adads_ros import Upsampler
@@ -11,6 +12,7 @@ from adads_ros.evaluation.baselines import bicubic
 from adads_ros.model.weights import Weights
 from adads_ros.training.batches import SceneBatches
 from adads_ros.training.compact import PHASES, CompactRecipe
+from adads_ros.training.compact_losses import reader_loss
 from adads_ros.training.faults import sense_depth
 from adads_ros.training.muon import orthogonalise
 from adads_ros.training.parallax import registered
@@ -51,6 +53,38 @@ def test_batches_repeat_and_cover_the_ratios_and_holes(scenes):
     assert all(batch.depth.isfinite().all() and batch.depth.max() > 0 and batch.truth.min() > 0 for batch in drawn)
 
 
+def test_the_readers_batches_hold_many_times_the_cells(scenes):
+    def median_cells(batches):
+        return np.median([batches[index].depth.numel() for index in range(9)])
+
+    usual, shrunken = (SceneBatches(scenes, 40_000, 0, many_cells) for many_cells in (False, True))
+    assert median_cells(shrunken) > 3 * median_cells(usual)
+
+
+def test_the_reader_learns_to_correct_its_cells(scenes):
+    torch.manual_seed(0)
+    model, batch = CompactRecipe().architecture.build(), SceneBatches(scenes, 60_000, 0, many_cells=True)[0]
+    optimizer, errors = torch.optim.Adam(model.prior.encoder.reader.parameters(), 3e-3), []
+    for _ in range(60):
+        terms = reader_loss(model, batch)
+        errors.append(terms["rmse"].item())
+        sum(terms.values()).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    assert errors[-1] < 0.95 * errors[0]
+
+
+def test_the_denoising_error_reaches_the_calibration_and_trains_all_that_its_phase_names(scenes):
+    model, (_, modules, loss, *_) = compact_model(), PHASES[1]
+    trained = {name: value for name, value in model.named_parameters() if name.startswith(modules)}
+    for value in trained.values():
+        value.requires_grad_(True)
+    torch.manual_seed(0)
+    loss(model, SceneBatches(scenes, 60_000, seed=0)[0])["mae"].backward()
+    assert "calibration.stem.weight" in trained
+    assert [name for name, value in trained.items() if not value.grad.any()] == []
+
+
 def test_faulty_readings_are_unbiased_and_centred_on_their_cells():
     truth = np.tile(np.linspace(1, 2, 96, dtype=np.float32), (96, 1))
     rgb, rng = np.full((96, 96, 3), 128, np.uint8), np.random.default_rng(0)
@@ -72,7 +106,7 @@ def test_a_registered_reading_has_its_shadow_on_the_background_and_on_one_side()
 def test_most_edges_of_the_cards_show_in_colour():
     rng = np.random.default_rng(0)
     rgb, depth = (np.stack(maps) for maps in zip(*(cards((64, 96), rng) for _ in range(60)), strict=True))
-    jump, contrast = np.abs(np.diff(np.log(depth), axis=2)) > 0.05, np.diff(rgb, axis=2).any(3)
+    jump, contrast = np.abs(np.diff(np.log(depth), axis=2)) > 0.1, np.diff(rgb, axis=2).any(3)
     assert depth.min() > 0
     assert 0.8 < contrast[jump].mean() < 1
 
@@ -90,7 +124,7 @@ def test_a_short_run_goes_through_every_phase_and_beats_bicubic(run, scenes):
     assert main(["train", "compact", "--out", str(run), *recipe]) == 0
     weights = Weights.read(run / "weights.safetensors")
     assert list(weights.training["phases"]) == [part for part, *_ in PHASES]
-    for head in ("calibration.outline_head", "prior.head"):
+    for head in ("calibration.outline_head", "prior.denoiser.outline_head"):
         assert weights.tensors[f"{head}.weight"].abs().max() > 0
     rgb, truth = disc(96, 128)
     low = sensed(truth, (12, 16))

@@ -13,23 +13,24 @@ MAX_RATIO = 20
 
 @dataclass(frozen=True)
 class CompactArchitecture:
-    """The prior's first level is at half of full size, and the other networks' at a quarter."""
+    """The reader works on the ToF's grid. The other networks' first level is at a quarter of full size."""
 
     kind: ClassVar[str] = "compact"
     stores_prior: ClassVar[bool] = True
 
-    calibration: tuple[Level, ...] = ((32, 0, 1), (48, 1, 1), (64, 1, 2), (80, 2, 0))
-    prior: tuple[Level, ...] = ((16, 1, 1), (32, 1, 1), (48, 1, 2), (64, 3, 0))
+    reader: Level = (32, 2, 2)
+    calibration: tuple[Level, ...] = ((32, 0, 0), (48, 0, 1), (64, 3, 0))
+    prior: tuple[Level, ...] = ((32, 1, 1), (64, 1, 1), (80, 2, 2))
     sampler: tuple[Level, ...] = ((16, 0, 0),)
-    uncertainty: tuple[Level, ...] = ((16, 0, 1), (16, 1, 1), (32, 2, 0))
+    uncertainty: tuple[Level, ...] = ((16, 0, 0), (32, 0, 1), (32, 2, 1))
 
     def build(self) -> AdaDS:
         return AdaDS(
-            prior=CompactPrior(self.prior),
+            prior=CompactPrior(self.reader, self.prior),
             calibration=Calibration(self.calibration),
             sampler=Sampler(self.sampler),
             uncertainty=Uncertainty(self.uncertainty),
-            tau=0.25,
+            tau=0.14,
             min_alpha=0.05,
             max_ratio=MAX_RATIO,
         )

@@ -1,110 +1,113 @@
 """The compact model's normalisation and inputs.
 
-Its latent is log depth minus the input's cubic interpolation, in units of the input's local range. That makes it
-free of scale, and leaves paint on a flat wall almost nothing to move.
+Its latent is log depth minus the cubic interpolation of the reader's, in units of the input's local range. That makes
+it free of scale, and leaves paint on a flat wall almost nothing to move.
 """
 
 import math
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
-from adads_ros.model.compact.maps import blur, local_extremes, to_blocks, weighted_sum
+from adads_ros.model.compact.layers import Level, channels_last
+from adads_ros.model.compact.maps import STRIDE, block_mean, blur, dot, local_extremes, to_blocks, weighted_sum
+from adads_ros.model.compact.reader import Reader
 from adads_ros.model.resample import Grids, centres, per_geometry
 
-STRIDE = 2
 MULTIPLE = 32
 GAIN = 4.0  # brings the latent to about unit variance
-LEAST_RANGE = 0.004  # of log depth
-IMAGE_CHANNELS, COARSE_CHANNELS = 24, 24
+SUMMARY_CHANNELS, IMAGE_CHANNELS = 16, 32
+_HAND_MADE = 13
 
 
 @dataclass(frozen=True)
 class CompactContext:
-    """Maps on the latent grid hold a 2 x 2 block of pixels in four channels."""
+    """Maps on the latent grid hold a 4 x 4 block of pixels in 16 channels. Depths are logarithms."""
 
     grids: Grids
-    base: Tensor  # [B, 4]: the interpolated log depth
-    unit: Tensor  # [B, 1]: the log depth that one latent unit stands for
-    slope: Tensor  # [B, 4]: the base above the middle of its local range
-    ripple: Tensor  # [B, 4]: the base above a smoother copy of itself
-    guides: tuple[Tensor, ...]  # [B, 4] each: the red, green and blue detail, and the depth that they predict
-    image: Tensor  # [B, IMAGE_CHANNELS]: the guides, slope and ripple
-    coarse: Tensor  # [B, COARSE_CHANNELS] at a quarter of full size: what is known of each ToF cell
+    base: Tensor  # [B, 16]: the interpolated depth
+    unit: Tensor  # [B, 1]: the depth that one latent unit stands for
+    slope: Tensor  # [B, 16]: the base above the middle of its local range
+    rgb: Tensor  # [B, 3, H, W], padded
+    colours: tuple[Tensor, ...]  # [B, 16] each: red, green and blue
+    local_colour: Tensor  # [B, 3]: the colour at the ToF's resolution
+    sharpening: Tensor  # [B, 1]: brings the colour's local contrast to about 1
+    guide: Tensor  # [B, 3]: how depth has gone with sharpened colour nearby
+    image: Tensor  # [B, IMAGE_CHANNELS]: what is known of each block and its ToF cell
     observed: Tensor  # [B, 1]
-    cell_depth: Tensor  # [B, 1, h, w]: log depth
-    cell_weight: Tensor  # [B, 1, h, w]: latent units to one of log depth, and 0 in holes
+    measured: Tensor  # [B, 1, h, w]: the sensor's depth
+    cleaned: Tensor  # [B, 1, h, w]: the reader's
+    cell_weight: Tensor  # [B, 1, h, w]: latent units to one of depth, and 0 in holes
+
+    def along(self, direction: Tensor, bias: Tensor | float = 0) -> Tensor:
+        """[B, 16]: each pixel's sharpened colour detail, projected on a `direction` [B, 3], plus `bias` [B, 1]."""
+        gains = direction * self.sharpening
+        return weighted_sum(self.colours, gains.split(1, 1)) + (bias - dot(self.local_colour, gains))
 
 
-def make_context(rgb: Tensor, depth: Tensor, valid: Tensor) -> CompactContext:
-    # The networks never train on under 64 pixels a side, and the prior's answer is wild on 32.
-    grids = Grids(rgb.shape[-2:], depth.shape[-2:], MULTIPLE, rgb.device, twice=True)
-    log_depth = depth.log()
-    level = log_depth.mean((2, 3), keepdim=True)
-    low = log_depth - level
-    top, bottom = local_extremes(low, 3)
-    span = blur(top - bottom) + LEAST_RANGE
-    smooth = blur(blur(low))
-    ripple = low - blur(low)
+class Encoder(nn.Module):
+    """Makes the context. The reader is trained first and alone, and the summary with the two stages."""
 
-    padded = grids.pad(rgb)
-    block_colour = F.avg_pool2d(padded, STRIDE)
-    cell_colour = grids.gather(block_colour, STRIDE)
-    brightness = grids.gather(block_colour * block_colour, STRIDE).sum(1, keepdim=True)
-    contrast = (blur(brightness - (blur(cell_colour) ** 2).sum(1, keepdim=True)).relu() + 0.03**2).sqrt()
-    gradient, explained = _regress(low, cell_colour)
+    def __init__(self, reader: Level) -> None:
+        super().__init__()
+        self.reader = Reader(reader)
+        self.summary = nn.Conv2d(self.reader.width + _HAND_MADE, SUMMARY_CHANNELS, 1)
 
-    # One map at a time: joining and splitting large maps costs ONNX Runtime more than the arithmetic does.
-    unit, sharpening = grids.spread(span / GAIN, STRIDE), grids.spread(1.5 / contrast, STRIDE)
-    details = [
-        (to_blocks(channel) - grids.spread(mean, STRIDE)) * sharpening
-        for channel, mean in zip(padded.split(1, 1), cell_colour.split(1, 1), strict=True)
-    ]
-    guess = weighted_sum(details, [grids.spread(one, STRIDE) for one in (gradient * contrast / span * 1.3).split(1, 1)])
-    slope, fine_ripple = (grids.spread_pixels(low - mean, "cubic") / unit for mean in ((top + bottom) / 2, smooth))
+    def forward(self, rgb: Tensor, depth: Tensor, valid: Tensor) -> CompactContext:
+        # The networks never train on under 64 pixels a side, and the prior's answer is wild on 32.
+        grids = Grids(rgb.shape[-2:], depth.shape[-2:], MULTIPLE, rgb.device, twice=True)
+        padded = grids.pad(rgb)
+        colours = tuple(to_blocks(channel) for channel in padded.split(1, 1))
+        block_colour = torch.cat([block_mean(channel) for channel in colours], 1)
+        cell_colour = grids.gather(block_colour, STRIDE)
+        brightness = grids.gather(dot(block_colour, block_colour), STRIDE)
+        contrast = (blur(brightness - (blur(cell_colour) ** 2).sum(1, keepdim=True)).relu() + 0.03**2).sqrt()
 
-    wide_top, wide_bottom = local_extremes(low, 5)
-    edged = F.pad(low, (1, 1, 1, 1), mode="replicate")
-    heights = torch.cat(
-        [
-            top - low,
-            low - bottom,
-            edged[..., 1:-1, 2:] - edged[..., 1:-1, :-2],
-            edged[..., 2:, 1:-1] - edged[..., :-2, 1:-1],
-            4 * ripple,
-        ],
-        1,
-    )
-    # A geometric mean ignores the few large ripples at edges, which leaves the sensor's noise.
-    noise = F.avg_pool2d((ripple.abs() + 1e-4).log(), 7, 1, 3, count_include_pad=False)
-    cell_maps = [
-        heights / span * 2,
-        (torch.cat([wide_top - low, low - wide_bottom], 1) / span).log1p(),
-        (span.log() + 3) / 1.5,
-        (noise + 6) / 1.5,
-        (noise - span.log() + 3) / 1.5,
-        contrast.log() + 2.3,
-        explained / span * 4,
-        2 * (1 - valid),
-        3 * cell_colour - 1.5,
-    ]
-    layout = _layout(grids.axis(0, 4), grids.axis(1, 4)).expand(rgb.shape[0], -1, -1, -1)
-    inside = _inside(*grids.axis(0, STRIDE))[:, None] * _inside(*grids.axis(1, STRIDE))
-    return CompactContext(
-        grids=grids,
-        base=grids.spread_pixels(low, "cubic") + level,
-        unit=unit,
-        slope=slope,
-        ripple=fine_ripple,
-        guides=(*details, guess),
-        image=torch.cat([*details, guess, slope, fine_ripple], 1),
-        coarse=torch.cat([grids.spread(torch.cat(cell_maps, 1), 4), layout], 1),
-        observed=grids.spread(valid, STRIDE) * inside,
-        cell_depth=log_depth,
-        cell_weight=valid * GAIN / span,
-    )
+        measured = depth.log()
+        level = measured.mean((2, 3), keepdim=True)
+        low, doubt, span, features = self.reader(measured - level, valid, cell_colour)
+        top, bottom = local_extremes(low, 3)
+        wide_top, wide_bottom = local_extremes(low, 5)
+        gradient, explained = _regress(low, cell_colour)
+        heights = [top - low, low - bottom, 4 * (low - blur(low)), 2 * (measured - level - low), 2 * explained]
+        hand_made = [
+            torch.cat(heights, 1) * (2 / span),
+            (torch.cat([wide_top - low, low - wide_bottom], 1) / span).log1p(),
+            (span.log() + 3) / 1.5,
+            doubt / 1.5 + 2.5,
+            contrast.log() + 2.3,
+            3 * cell_colour - 1.5,
+        ]
+        summary = self.summary(torch.cat([0.5 * features, *hand_made], 1)).contiguous()
+
+        unit, sharpening = grids.spread(span / GAIN, STRIDE), grids.spread(1.5 / contrast, STRIDE)
+        local_colour, guide = grids.spread(cell_colour, STRIDE), grids.spread(gradient * contrast / span * 1.3, STRIDE)
+        detail, height = (block_colour - local_colour) * sharpening, low - (top + bottom) / 2
+        inside = _inside(*grids.axis(0, STRIDE))[:, None] * _inside(*grids.axis(1, STRIDE))
+        return CompactContext(
+            grids=grids,
+            base=grids.spread_pixels(low, STRIDE, "cubic") + level,
+            unit=unit,
+            slope=grids.spread_pixels(height, STRIDE, "cubic") / unit,
+            rgb=padded,
+            colours=colours,
+            local_colour=local_colour,
+            sharpening=sharpening,
+            guide=guide,
+            image=channels_last(
+                grids.spread(summary, STRIDE),
+                _layout(grids.axis(0, STRIDE), grids.axis(1, STRIDE)).expand(rgb.shape[0], -1, -1, -1),
+                detail,
+                guide,
+                dot(detail, guide),
+                grids.spread(height, STRIDE, "cubic") / unit,
+            ),
+            observed=grids.spread(valid, STRIDE) * inside,
+            measured=measured,
+            cleaned=low + level,
+            cell_weight=valid * GAIN / span,
+        )
 
 
 def _regress(low: Tensor, colour: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,38 +1,45 @@
 """Small operations on maps [B, C, rows, columns], each in the form that ONNX Runtime runs fastest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import reduce
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+STRIDE = 4
+"""The side of a block of pixels, which is one place on the latent grid."""
+PIXELS = STRIDE**2
+
 
 def to_blocks(image: Tensor) -> Tensor:
-    """`pixel_unshuffle` by 2 for one channel. As a transposition it would take as long as a whole network."""
+    """`pixel_unshuffle` for one channel. ONNX Runtime is quick only at moving one axis at a time."""
     if not torch.jit.is_tracing():
-        return F.pixel_unshuffle(image, 2)
-    return F.conv2d(image, torch.eye(4, device=image.device).reshape(4, 1, 2, 2), stride=2)
+        return F.pixel_unshuffle(image, STRIDE)
+    batch, _, rows, columns = image.shape
+    across = image.reshape(batch, -1, STRIDE).transpose(1, 2).reshape(batch, -1, STRIDE, columns // STRIDE)
+    return across.transpose(1, 2).reshape(batch, PIXELS, rows // STRIDE, columns // STRIDE)
 
 
 def from_blocks(blocks: Tensor) -> Tensor:
-    """`pixel_shuffle` by 2. ONNX Runtime is quick only at moving one axis at a time."""
-    if not torch.jit.is_tracing():
-        return F.pixel_shuffle(blocks, 2)
-    batch, _, rows, columns = blocks.shape
-    lines = blocks.reshape(-1, 2, rows * columns).transpose(1, 2).reshape(-1, 2, rows, 2 * columns)
-    return lines.transpose(1, 2).reshape(batch, -1, 2 * rows, 2 * columns)
+    return F.pixel_shuffle(blocks, STRIDE)
 
 
 def block_mean(blocks: Tensor) -> Tensor:
-    """The mean of the four channels."""
+    """The mean of a block's pixels."""
     if not torch.jit.is_tracing():
         return blocks.mean(1, keepdim=True)
-    return (torch.full((1, 4), 0.25, device=blocks.device) @ blocks.flatten(2)).reshape(-1, 1, *blocks.shape[2:])
+    weights = torch.full((1, PIXELS), 1 / PIXELS, device=blocks.device)
+    return (weights @ blocks.flatten(2)).reshape(-1, 1, *blocks.shape[2:])
 
 
-def weighted_sum(maps: Sequence[Tensor], weights: Sequence[Tensor]) -> Tensor:
+def weighted_sum(maps: Iterable[Tensor], weights: Iterable[Tensor]) -> Tensor:
     return reduce(torch.add, (one * weight for one, weight in zip(maps, weights, strict=True)))
+
+
+def dot(one: Tensor, other: Tensor) -> Tensor:
+    """Over the channels."""
+    return weighted_sum(one.split(1, 1), other.split(1, 1))
 
 
 def blur(maps: Tensor) -> Tensor:

@@ -17,7 +17,13 @@ def cards(size: tuple[int, int], rng: Generator) -> tuple[np.ndarray, np.ndarray
 
     wall_m, wall_colour = log_uniform(rng, 1, 8), rng.integers(0, 256, 3)
     rgb, depth = np.full((*size, 3), wall_colour, np.uint8), plane(wall_m)
-    for _ in range(rng.integers(1, 4)):
+    with_floor = rng.random() < 0.4
+    if with_floor:  # at a grazing angle, as a low robot sees it: as steep as a step, and yet smooth
+        roll = rng.normal(0, 0.1) if rng.random() < 0.5 else 0
+        nearness = (y + roll * x - rng.uniform(-0.5, 0.1)) * (log_uniform(rng, 3, 20) / wall_m)
+        seen = nearness * depth > 1
+        rgb[seen], depth[seen] = rng.integers(0, 256, 3), 1 / nearness[seen]
+    for _ in range(rng.integers(0 if with_floor else 1, 4)):
         sides = [max(size) * log_uniform(rng, least, 2) for least in (0.08, 0.4)]
         turn = 90 * rng.integers(2) if rng.random() < 0.55 else rng.uniform(0, 180)
         box = (rng.uniform(0, size[1]), rng.uniform(0, size[0])), sides, float(turn)
