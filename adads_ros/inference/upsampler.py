@@ -14,6 +14,7 @@ from adads_ros.model.weights import Weights
 
 MAX_SIDE, MAX_PIXELS = 8192, 4096 * 4096
 DEPTH_LIMITS_M = (1e-6, 1e6)
+_DENSE_RATIO = 2
 
 
 class Upsampler:
@@ -59,6 +60,8 @@ class Upsampler:
         else:
             small = self._run(cv2.resize(rgb, size[::-1], interpolation=cv2.INTER_AREA), tof)
             estimate = _enlarge(small, (width, height))
+        if self._max_ratio and min(height / tof.shape[0], width / tof.shape[1]) < _DENSE_RATIO:
+            estimate = replace(estimate, depth=_within_measured(estimate.depth, tof))
         if not (np.isfinite(estimate.depth).all() and np.isfinite(estimate.uncertainty).all()):
             raise AdadsError("the model's answer for this frame is not finite")
         return estimate
@@ -77,6 +80,15 @@ def _enlarge(small: DepthEstimate, size: tuple[int, int]) -> DepthEstimate:
     nearest = cv2.resize(small.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
     depth = np.where(np.abs(smooth - nearest) > 0.02 * nearest, nearest, smooth)
     return replace(small, depth=depth, uncertainty=np.asarray(cv2.resize(small.uncertainty, size), np.float32))
+
+
+def _within_measured(depth: np.ndarray, tof: np.ndarray) -> np.ndarray:
+    """The compact model overshoots at the edges of a ToF this dense, in whose cells nothing can hide."""
+    around, measured = np.ones((3, 3), np.uint8), tof > 0
+    nearest = np.where(measured, cv2.erode(np.where(measured, tof, np.float32(np.inf)), around), np.float32(0))
+    farthest = np.where(measured, cv2.dilate(tof, around), np.float32(np.inf))
+    low, high = (cv2.resize(x, depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) for x in (nearest, farthest))
+    return np.asarray(np.clip(depth, low, high))
 
 
 def _check(rgb: np.ndarray, depth: np.ndarray) -> None:

@@ -86,7 +86,8 @@ def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> lis
 
 
 def _optimizers(part: nn.Module, rate: float) -> list[Optimizer]:
-    inner = [layer.weight for layer in part.modules() if type(layer) in (nn.Conv2d, Block)]
+    layers = [layer for layer in part.modules() if type(layer) in (nn.Conv2d, Block)]  # and so no head
+    inner = [layer.get_parameter("weight") for layer in layers]
     rest = [value for value in part.parameters() if not any(value is kernel for kernel in inner)]
     return [
         Muon(inner, rate, weight_decay=0.02),

@@ -32,6 +32,15 @@ def test_no_size_however_small_gives_depth_far_from_what_was_measured(reference,
     assert 0.5 < depth.min() <= depth.max() < 4
 
 
+def test_a_tof_as_dense_as_the_image_gets_no_depth_outside_its_own(reference):
+    rgb, truth = disc(120, 160)
+    low = truth.copy()
+    low[5:9, 5:9] = 0
+    depth = reference(rgb, low).depth
+    assert truth.min() <= depth[low > 0].min() <= depth[low > 0].max() <= truth.max()
+    np.testing.assert_allclose(depth[5:9, 5:9], truth[5:9, 5:9], rtol=0.03)
+
+
 def test_the_same_input_gives_the_same_output_and_is_left_alone(reference):
     rgb, low = RGB.copy(), LOW.copy()
     low[3, 4] = np.nan
