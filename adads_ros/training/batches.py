@@ -89,8 +89,9 @@ def _shrunken_geometry(rng: Generator) -> tuple[Size, Size, Size]:
 
 def _geometry(rng: Generator) -> tuple[Size, Size, Size]:
     """Return the crop, the size at which the networks see it, and the sensor's cells. Ratios run from 1 to 80."""
-    choices = (4, 8, 16, log_uniform(rng, 1, 3), log_uniform(rng, 3, MAX_RATIO), log_uniform(rng, MAX_RATIO, 80))
-    kind = rng.choice(len(choices), p=(0.11, 0.31, 0.31, 0.03, 0.18, 0.06))
+    dense = max(log_uniform(rng, 0.7, 3), 1)  # a quarter of these have a cell for every pixel
+    choices = (4, 8, 16, dense, log_uniform(rng, 3, MAX_RATIO), log_uniform(rng, MAX_RATIO, 80))
+    kind = rng.choice(len(choices), p=(0.09, 0.31, 0.33, 0.04, 0.17, 0.06))
     ratios = np.full(2, float(choices[kind]))
     if kind > 2 and rng.random() < 0.5:
         ratios = (ratios * np.exp(rng.normal(0, 0.25, 2))).clip(1, 80)

@@ -9,6 +9,7 @@ from adads_ros.model.holes import fill_holes
 from adads_ros.model.resample import Grids
 from adads_ros.training.batches import Batch
 from adads_ros.training.coverage import WITHIN_TWO_SIGMA
+from adads_ros.training.depth_errors import DepthErrors, known_mean
 from adads_ros.training.trainer import Losses
 
 PURE_SHARE = 0.03
@@ -27,32 +28,36 @@ def reader_loss(model: AdaDS, batch: Batch) -> Losses:
     error, scale = (depth - faultless.log()).abs() / span, doubt.exp() + 0.01
     weight = span / span.mean((2, 3), keepdim=True)
     return {
-        "mae": 10 * _mean(error * weight, known).mean(),
-        "rmse": 10 * (_mean((error * weight) ** 2, known) + 1e-8).sqrt().mean(),
-        "nll": _mean((error / scale + scale.log()) * weight.sqrt(), known).mean(),
+        "mae": 10 * known_mean(error * weight, known).mean(),
+        "rmse": 10 * (known_mean((error * weight) ** 2, known) + 1e-8).sqrt().mean(),
+        "nll": known_mean((error / scale + scale.log()) * weight.sqrt(), known).mean(),
     }
 
 
 def calibration_loss(model: AdaDS, batch: Batch) -> Losses:
     context = model.condition(batch.rgb, batch.depth)
-    return _calibration_errors(model, batch, context, *model.calibration(context))
+    z0, sigma0 = model.calibration(context)
+    errors = DepthErrors(batch, context).coarse(model.prior.decode(z0, context))
+    return {**errors, "nll": _sigma_error(model, batch, context, z0, sigma0)}
 
 
 def prior_loss(model: AdaDS, batch: Batch) -> Losses:
     with torch.no_grad():
         context = model.condition(batch.rgb, batch.depth)
         z0, sigma0 = model.calibration(context)
-    return _denoising_errors(model, batch, context, z0, sigma0)
+    return DepthErrors(batch, context).final(_denoised(model, batch, context, z0, sigma0))
 
 
 def stages_loss(model: AdaDS, batch: Batch) -> Losses:
     """Both at once, for little more than the prior's cost. The calibration also learns what the prior needs of it."""
     context = model.condition(batch.rgb, batch.depth)
     z0, sigma0 = model.calibration(context)
-    first = _calibration_errors(model, batch, context, z0, sigma0)
+    errors = DepthErrors(batch, context)
+    first = errors.coarse(model.prior.decode(z0, context))
     return {
         **{f"calibration_{name}": CALIBRATION_WEIGHT * term for name, term in first.items()},
-        **_denoising_errors(model, batch, context, z0, sigma0.detach()),
+        "calibration_nll": _sigma_error(model, batch, context, z0, sigma0),
+        **errors.final(_denoised(model, batch, context, z0, sigma0.detach())),
     }
 
 
@@ -62,7 +67,7 @@ def sampler_loss(model: AdaDS, batch: Batch) -> Losses:
         z0, sigma0 = model.calibration(context)
         t = model.timestep(model.mean_sigma(sigma0, context))
     z = model.refine(z0, sigma0, t, context)
-    return _depth_errors(model.prior.decode(z, context), batch, context)
+    return DepthErrors(batch, context).final(model.prior.decode(z, context))
 
 
 def uncertainty_loss(model: AdaDS, batch: Batch) -> Losses:
@@ -80,15 +85,14 @@ def uncertainty_loss(model: AdaDS, batch: Batch) -> Losses:
     return {name: (term * batch.known).mean() for name, term in terms.items()}
 
 
-def _calibration_errors(model: AdaDS, batch: Batch, context: CompactContext, z0: Tensor, sigma0: Tensor) -> Losses:
-    # Eq. 3 trains sigma alone: it would otherwise let the model give up on edges, which are what users see.
+def _sigma_error(model: AdaDS, batch: Batch, context: CompactContext, z0: Tensor, sigma0: Tensor) -> Tensor:
+    """Eq. 3, for sigma alone: it would otherwise let the model give up on edges, which are what users see."""
     error = (z0.detach() - model.prior.encode(batch.truth, context)).square().mean(1, keepdim=True)
-    nll = 2 * sigma0.log() + (error / sigma0**2 + 1).log() * 2
-    return {**_depth_errors(model.prior.decode(z0, context), batch, context), "nll": 0.02 * nll.mean()}
+    return 0.04 * (sigma0.log() + (error / sigma0**2).log1p()).mean()
 
 
-def _denoising_errors(model: AdaDS, batch: Batch, context: CompactContext, z0: Tensor, sigma0: Tensor) -> Losses:
-    """Recover the true latent from a point of the forward process.
+def _denoised(model: AdaDS, batch: Batch, context: CompactContext, z0: Tensor, sigma0: Tensor) -> Tensor:
+    """The depth that the prior recovers from a point of the forward process.
 
     Some samples are textbook diffusion: the true latent under Gaussian noise at any timestep (Eq. 1). The others
     start from the calibration's estimate at its own timestep (Eq. 5), so their noise is its error plus a random
@@ -102,22 +106,4 @@ def _denoising_errors(model: AdaDS, batch: Batch, context: CompactContext, z0: T
     mean_t, sigma_t = model.forward_process(start, torch.zeros_like(sigma0), t)
     share = torch.where(pure, 1, 0.2 * draws[2] ** 4)[:, None, None, None]
     z_t = mean_t + share * sigma_t * torch.randn_like(mean_t)
-    return _depth_errors(model.prior.decode(model.prior.denoise(z_t, t, context), context), batch, context)
-
-
-def _depth_errors(depth: Tensor, batch: Batch, context: CompactContext) -> Losses:
-    """MAE and RMSE as shares of plain interpolation's, so that every crop and ratio counts alike."""
-    with torch.autocast(depth.device.type, enabled=False):
-        interpolated = context.grids.crop(context.grids.spread(context.measured, 1, "cubic")).exp()
-    error, plain, known = depth - batch.truth, interpolated - batch.truth, batch.known
-    floor = 0.003 * batch.truth.mean((1, 2, 3))  # an empty wall is not worth more than a cluttered desk
-    shares = {
-        "mae": _mean(error.abs(), known) / (_mean(plain.abs(), known) + floor),
-        "rmse": (_mean(error**2, known) + 1e-12).sqrt() / (_mean(plain**2, known).sqrt() + 2 * floor),
-    }
-    return {name: 2 * share.log1p().mean() for name, share in shares.items()}  # no hopeless crop rules its batch
-
-
-def _mean(values: Tensor, known: Tensor) -> Tensor:
-    """One for each crop."""
-    return (values * known).sum((1, 2, 3)) / known.sum((1, 2, 3)).clamp(min=1e-6)
+    return model.prior.decode(model.prior.denoise(z_t, t, context), context)
