@@ -29,7 +29,7 @@ from adads_ros.training.trainer import Batches, Phase, RunOptions, Trainer
 Part = Literal["reader", "calibration", "prior", "sampler", "uncertainty"]
 _MODULES = {"reader": compact.READER, "prior": compact.DENOISER}  # of the parts that are inside another
 _COMPACT_LOSSES = {
-    "reader": (compact_losses.reader_loss, 0.1),
+    "reader": (compact_losses.stages_loss, 0.1),  # its own loss would undo what it learnt with the stages
     "calibration": (compact_losses.calibration_loss, 0.25),
     "prior": (compact_losses.prior_loss, 0.49),
     "sampler": (compact_losses.sampler_loss, 0.02),
