@@ -53,7 +53,7 @@ class SceneBatches:
         return Batch(rgb.permute(0, 3, 1, 2).contiguous() / 255, depth[:, None], truth, torch.ones_like(truth))
 
     def _sample(self, crop: Size, size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
-        if rng.random() < 0.06:
+        if rng.random() < 0.12:
             return _sample_of_cards(size, cells, rng)
         rgb, truth = self.scenes[int(rng.integers(len(self.scenes)))]
         y, x = (rng.integers(max(whole - part, 0) + 1) for whole, part in zip(truth.shape, crop, strict=True))
@@ -64,7 +64,7 @@ class SceneBatches:
         if rng.random() < 0.5:
             rgb, truth = cv2.flip(rgb, 1), cv2.flip(truth, 1)
         # Adding to inverse depth deepens or flattens the scene, and keeps its planes flat.
-        truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 3) - 1) / truth.max()))
+        truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 6) - 1) / truth.max()))
         if rng.random() < 0.16:
             truth = loosen_edges(truth, rng)
         if rng.random() < 0.08:
@@ -74,7 +74,7 @@ class SceneBatches:
 
 def _sample_of_cards(size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
     rgb, truth = cards(size, rng)
-    if rng.random() < 0.45:  # or high steps would teach that colour is always right
+    if rng.random() < 0.33:  # or high steps would teach that colour is always right
         truth = loosen_edges(patch_over(truth, rng) if rng.random() < 0.4 else truth, rng)
         return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng, beside=0), truth
     seen = rgb if rng.random() < 0.6 else sense_colour(rgb, rng)

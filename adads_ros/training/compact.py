@@ -26,15 +26,15 @@ HELD_OUT_BATCHES = 60
 READER, DENOISER = ("prior.encoder.reader",), ("prior.denoiser",)
 # The part, its modules, its loss, its share of the time, and its share of the learning rate.
 PHASES = (
-    ("reader", READER, losses.reader_loss, 0.19, 1.0),
-    ("stages", ("prior.encoder.summary", "calibration", *DENOISER), losses.stages_loss, 0.67, 1.0),
+    ("reader", READER, losses.reader_loss, 0.12, 1.0),
+    ("stages", ("prior.encoder", "calibration", *DENOISER), losses.stages_loss, 0.83, 1.0),
     ("sampler", ("sampler",), losses.sampler_loss, 0.005, 0.02),
-    ("uncertainty", ("uncertainty",), losses.uncertainty_loss, 0.135, 1.0),
+    ("uncertainty", ("uncertainty",), losses.uncertainty_loss, 0.045, 1.0),
 )
 
 
 class CompactRecipe(Recipe):
-    minutes: float = Field(default=200, gt=0, description="The time budget of all phases together, without rendering.")
+    minutes: float = Field(default=560, gt=0, description="The time budget of all phases together, without rendering.")
     steps: int | None = Field(
         default=None, gt=0, description="Steps of all phases together, in place of the time budget."
     )

@@ -49,7 +49,7 @@ def prior_loss(model: AdaDS, batch: Batch) -> Losses:
 
 
 def stages_loss(model: AdaDS, batch: Batch) -> Losses:
-    """Both at once, for little more than the prior's cost. The calibration also learns what the prior needs of it."""
+    """Both at once, for little more than the prior's cost. Earlier parts also learn what the prior needs of them."""
     context = model.condition(batch.rgb, batch.depth)
     z0, sigma0 = model.calibration(context)
     errors = DepthErrors(batch, context)

@@ -32,7 +32,7 @@ def sense_depth(
             noise = 2 * cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.5, 1))
         strength = log_uniform(rng, 0.002, 0.025) if raw else log_uniform(rng, 0.005, 0.05)
         low = low + noise * strength * typical * (low / typical) ** rng.uniform(0, 1.5 if raw else 0.3)
-    if rng.random() < (0.04 if raw else 0.18):
+    if rng.random() < (0.04 if raw else 0.26):
         step = typical * log_uniform(rng, 0.008, 0.08)
         low = np.round(low / step) * step
     low = np.maximum(low, 0.5 * truth.min()).astype(np.float32)

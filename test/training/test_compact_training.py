@@ -81,7 +81,7 @@ def test_the_denoising_error_reaches_the_calibration_and_trains_all_that_its_pha
         value.requires_grad_(True)
     torch.manual_seed(0)
     loss(model, SceneBatches(scenes, 60_000, seed=0)[0])["mae"].backward()
-    assert "calibration.stem.weight" in trained
+    assert {"calibration.stem.weight", "prior.encoder.reader.stem.weight"} <= trained.keys()
     assert [name for name, value in trained.items() if not value.grad.any()] == []
 
 

@@ -47,7 +47,7 @@ class CompactContext:
 
 
 class Encoder(nn.Module):
-    """Makes the context. The reader is trained first and alone, and the summary with the two stages."""
+    """Makes the context. The reader is trained alone at first, and then with the two stages."""
 
     def __init__(self, reader: Level) -> None:
         super().__init__()

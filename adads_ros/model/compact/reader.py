@@ -17,8 +17,8 @@ _INPUTS = 28
 class Reading(NamedTuple):
     """Maps [B, C, h, w]. Depths are logarithms."""
 
-    depth: Tensor  # what a faultless sensor would read, whose cells are an antialiased cubic resize of the scene
-    doubt: Tensor  # the logarithm of its expected error, in spans
+    depth: Tensor  # near what a faultless sensor would read: an antialiased cubic resize of the scene
+    doubt: Tensor  # starts as the logarithm of its expected error, in spans
     span: Tensor  # the measurements' local range
     features: Tensor
 
