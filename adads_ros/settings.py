@@ -33,6 +33,9 @@ class CameraSettings(_Group):
     reliable: bool = Field(default=False, description="Always subscribe reliably, and not only if its publishers are.")
     calibration: str = Field(default="", description="A calibration YAML file to use in place of CameraInfo.")
     rectified: bool = Field(default=False, description="The image is already rectified: use P, and ignore K and D.")
+    distortion: Literal["ray_to_pixel", "pixel_to_ray"] = Field(
+        default="ray_to_pixel", description="Which way D maps: as in ROS and OpenCV, or as ifm's driver sends it."
+    )
 
 
 class RgbSettings(CameraSettings):
