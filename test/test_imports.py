@@ -10,7 +10,8 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "adads_ros"
 # Each may import only from the lines above its own.
 LAYERS = [
-    ["errors", "files"],
+    ["errors", "file_marks"],
+    ["files"],
     ["settings", "model", "yaml_files"],
     ["rig_files"],
     ["settings_files"],
