@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from adads_ros.bags.frames import FrameSource
+from adads_ros.bags.rig_check import RigChecker
 from adads_ros.bags.truth import Truth
 from adads_ros.evaluation import baselines, metrics, without_truth
 from adads_ros.pipeline.intake import Frame
@@ -17,11 +18,9 @@ from adads_ros.report.closeups import Closeups
 from adads_ros.report.collector import Collector
 from adads_ros.report.measures import APPEARANCE, OURS, PROXY, PROXY_ACCURACY, STEADINESS
 from adads_ros.report.report import Basis, Report
-from adads_ros.report.verdicts import RigCheck
 from adads_ros.sensor import previews
 from adads_ros.sensor.arrays import Array, resize_nearest
 from adads_ros.sensor.edges import edges
-from adads_ros.sensor.misalignment import Misalignment, Watch
 from adads_ros.settings import Settings
 
 Scores = dict[str, dict[str, float]]
@@ -42,8 +41,8 @@ def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None
             progress.update()
     if judge.clearest is None:
         raise source.nothing_usable()
-    (_, name, result), misalignment = judge.clearest, judge.misalignment
-    scene, rig = result.scene, RigCheck.of(misalignment)
+    (_, name, result), misalignment = judge.clearest, judge.rig.misalignment
+    scene, rig = result.scene, judge.rig.check
     proxied = any(f"{PROXY}rmse_m" in frame.figures for frame in judge.collector.frames)
     basis: Basis = "truth" if truth else "proxy" if proxied else "none"
     if rig.state == "not_calibrated":  # what needs no truth can look better for being in the wrong place
@@ -72,18 +71,7 @@ class _Judge:
         self.collector = Collector()
         self.clearest: tuple[float, str, Result] | None = None
         """The frame with the most depth edges, in which a bad calibration shows best."""
-        self._watch, self._misalignments = Watch(least_looks=1), list[Misalignment]()
-
-    @property
-    def misalignment(self) -> Misalignment | None:
-        """The middle one of the wrong verdicts if a third are wrong, as after a knock, or else of the right ones."""
-        wrong = [each for each in self._misalignments if each.fault]
-        chosen = (
-            wrong
-            if 3 * len(wrong) >= len(self._misalignments)
-            else [each for each in self._misalignments if not each.fault]
-        )
-        return sorted(chosen, key=lambda each: each.pixels)[len(chosen) // 2] if chosen else None
+        self.rig = RigChecker()
 
     def add(self, frame: Frame, true_depth: Callable[[Scene], Array] | None, time_s: float) -> None:
         started = time.perf_counter()
@@ -99,9 +87,7 @@ class _Judge:
         for method, figures in without_truth.appearances({**depths, "sensor": raw}, rgb, measured).items():
             scores.setdefault(method, {}).update(figures)
         self._add_steadiness(scores, {**depths, "sensor": raw}, result)
-        cells, camera = scene.registration.cells, scene.registration.rig.guide
-        if verdict := self._watch.add(scene.tof_view, cells, camera, scene.view_ns, scene.tof_ns):
-            self._misalignments.append(verdict)
+        self.rig.add(scene)
         scores[OURS] |= {"valid_fraction": result.valid_fraction, "skew_s": frame.skew_s, "latency_s": latency_s}
 
         name = f"frame {len(self.collector.frames) + 1}, at {time_s:.2f} s"

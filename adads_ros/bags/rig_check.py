@@ -1,0 +1,33 @@
+"""Whether a recording's rig is calibrated. `eval` and `replay` both ask here, so that they say the same."""
+
+from adads_ros.pipeline.results import Scene
+from adads_ros.report.verdicts import RigCheck
+from adads_ros.sensor.misalignment import Misalignment, Watch
+
+
+class RigChecker:
+    """Unlike the node's watch, it judges the whole recording, however short."""
+
+    def __init__(self) -> None:
+        self._watch, self._verdicts = Watch(least_looks=1), list[Misalignment]()
+
+    def add(self, scene: Scene) -> None:
+        cells, camera = scene.registration.cells, scene.registration.rig.guide
+        if verdict := self._watch.add(scene.tof_view, cells, camera, scene.view_ns, scene.tof_ns):
+            self._verdicts.append(verdict)
+
+    @property
+    def misalignment(self) -> Misalignment | None:
+        """The middle one of the wrong verdicts if a third are wrong, as after a knock, or else of the right ones."""
+        wrong, right = ([each for each in self._verdicts if bool(each.fault) == side] for side in (True, False))
+        chosen = wrong if 3 * len(wrong) >= len(self._verdicts) else right
+        return sorted(chosen, key=lambda each: each.pixels)[len(chosen) // 2] if chosen else None
+
+    @property
+    def check(self) -> RigCheck:
+        return RigCheck.of(self.misalignment)
+
+    @property
+    def warnings(self) -> list[str]:
+        """`eval`'s sentence, if the rig is not calibrated."""
+        return [self.check.message] if self.check.state == "not_calibrated" else []
