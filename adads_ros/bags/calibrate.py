@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from adads_ros.bags.frames import FrameSource
+from adads_ros.bags.topics import is_static
 from adads_ros.errors import AdadsError
 from adads_ros.extrinsics.clocks import MAX_PERIOD_S, Activity, offset_by_activity
 from adads_ros.extrinsics.flatness import looks_radial, radial_votes
@@ -21,10 +23,10 @@ from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.camera import Camera
 from adads_ros.sensor.pairing import NearestPairer, stamp_ns
 from adads_ros.sensor.rectification import Rectifier
-from adads_ros.sensor.transforms import frame_name, pose_matrix
+from adads_ros.sensor.transforms import TransformTree, frame_name, pose_matrix
 from adads_ros.settings import Settings
 
-_MAX_WIDTH_PX = 1000
+_MAX_WIDTH_PX, _MAX_TRANSFORMS = 1000, 1000
 _VIEWS, _COARSE_VIEWS, _COARSE_CELLS = 48, 120, 400  # a sensor of few cells needs more views
 _SAME_OFFSET_S = 0.02
 _QUARTER_TURNS = [pose_matrix([0, 0, 0, 0, 0, np.sin(half), np.cos(half)]) for half in np.radians([0, 45, 90, 135])]
@@ -39,6 +41,8 @@ class Calibrated:
     radial: bool | None
     clearest: Frame
     """The pair with the most outlines."""
+    transforms: TransformTree
+    """The recording's, whether or not they gave the guess."""
 
 
 class Calibrator:
@@ -76,7 +80,14 @@ class Calibrator:
         solution = solve(
             rough, views if len(views) >= LEAST_VIEWS else rough.problem.views, lambda: self._report("checking")
         )
-        return Calibrated(solution, poses[0], self._camera, looks_radial(self._votes), self._clearest)
+        return Calibrated(solution, poses[0], self._camera, looks_radial(self._votes), self._clearest, self._tree())
+
+    def _tree(self) -> TransformTree:
+        tree = TransformTree()
+        for topic in dict.fromkeys([*self._source.finder.transforms(""), *self._source.transforms]):
+            for entry in islice(self._source.bag.entries([topic]), _MAX_TRANSFORMS):
+                tree = tree.updated(entry.message, static=is_static(topic))
+        return tree
 
     def _guesses(self) -> list[Array]:
         """The settings' pose or TF's. With neither, a ToF in the camera's place, each way up."""

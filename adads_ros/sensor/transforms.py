@@ -102,7 +102,7 @@ class TransformTree:
 
     def path(self, target: str, source: str) -> tuple[list[str], list[str]] | None:
         """The frames from each of the two up to their common ancestor, without it. None if there is none."""
-        above_target, above_source = self._lineage(frame_name(target)), self._lineage(frame_name(source))
+        above_target, above_source = self.lineage(frame_name(target)), self.lineage(frame_name(source))
         common = next((frame for frame in above_source if frame in above_target), None)
         if common is None:
             return None
@@ -125,7 +125,8 @@ class TransformTree:
             return None
         return np.linalg.inv(self._composed(path[0], target_ns)) @ self._composed(path[1], source_ns)
 
-    def _lineage(self, frame: str) -> list[str]:
+    def lineage(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on up to the root."""
         lineage = [frame]
         while frame in self.links and (frame := self.links[frame].parent) not in lineage:
             lineage.append(frame)

@@ -72,13 +72,13 @@ def calibrate(adads, tmp_path):
     return run
 
 
-def test_stills_give_the_pose_as_a_file_a_picture_and_a_command_and_always_the_same(calibrate, tmp_path):
+def test_stills_give_the_pose_as_a_file_a_picture_and_a_transform_and_always_the_same(calibrate, tmp_path):
     rows = [*stills(), ("/tf_static", START_NS, transform("colour", "tof", rolled(-6, x=-0.03)))]
     result = calibrate(rows)
     assert misplacement_px(result.found["pose"]) < 0.7
     assert result.found["deviations"]["offset"] is None
     assert "record more turning" in result.err
-    assert f"static_transform_publisher --x {result.found['pose'][0]:.6f}" in result.err
+    assert f"from 'colour' to 'tof' to:\nx {result.found['pose'][0]:.6f}" in result.err
     assert load_settings([tmp_path / "rig.yaml"]).tof.pose == tuple(result.found["pose"])
     assert Image.open(tmp_path / "rig_overlay.png").size == (512, 192)
     assert calibrate(rows).found == result.found
@@ -90,10 +90,12 @@ def test_without_a_guess_the_tof_may_be_any_way_up(calibrate, degrees):
     assert misplacement_px(calibrate(stills(pose)).found["pose"], pose) < 1
 
 
-def test_a_right_guess_stands(calibrate):
-    found = calibrate(stills(), "-p", f"tof.pose:={list(POSE)}").found
-    assert found["keeps_guess"]
-    assert found["pose"] == pytest.approx(POSE, abs=1e-6)
+def test_a_right_guess_stands_and_the_command_is_for_the_root_of_the_recorded_tree(calibrate):
+    rows = [*stills(), ("/tf_static", START_NS, transform("tof_link", "tof", rolled(90)))]
+    result = calibrate(rows, "-p", f"tof.pose:={list(POSE)}")
+    assert result.found["keeps_guess"]
+    assert result.found["pose"] == pytest.approx(POSE, abs=1e-6)
+    assert "--frame-id colour --child-frame-id tof_link\n" in result.err
 
 
 @pytest.mark.parametrize(("offset_s", "recorded_together"), [(-0.045, True), (1000.3, True), (0.62, False)])

@@ -10,13 +10,13 @@ example:
 
 import argparse
 import json
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adads_ros.cli.bag_options import add_bag_arguments, selection_from
 from adads_ros.cli.options import add_settings_arguments, settings_from
+from adads_ros.cli.outputs import add_overwrite_argument, output_files, recording_files
 from adads_ros.errors import AdadsError
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.yaml", help="a parameter file to write")
     parser.add_argument("--focal", action="store_true", help="also find the ToF's focal length, and if it is radial")
     parser.add_argument("--json", action="store_true", help="print JSON, and the report on standard error")
+    add_overwrite_argument(parser)
     add_bag_arguments(parser)
     add_settings_arguments(parser)
 
@@ -40,25 +41,26 @@ def run(args: argparse.Namespace) -> int:
     from adads_ros.bags.frames import FrameSource
     from adads_ros.bags.reader import open_bag
     from adads_ros.extrinsics import results
-    from adads_ros.files import atomic_path
+    from adads_ros.extrinsics.tf_advice import tf_advice
     from adads_ros.sensor.transforms import pose_of
 
     settings = settings_from(args)
+    _check_arguments(args)
     picture, calibration = (args.out.with_name(f"{args.out.stem}_{name}") for name in ("overlay.png", "tof.yaml"))
-    _check_outputs(args, settings, [args.out, *[calibration] * args.focal])
+    outputs = output_files(args, settings, recording_files(args.bag))
+    outputs.claim(args.out, picture, *[calibration] * args.focal)
     with open_bag(args.bag, settings) as bag, tqdm(bar_format="{desc} {elapsed}", leave=False, disable=None) as bar:
         source = FrameSource(bag, settings, selection_from(args))
         settings = source.settings
         found = Calibrator(source, settings, bar.set_description_str).run(args.focal)
     solution, figures = found.solution, results.figures(found.solution, args.focal)
 
-    texts = {calibration: results.calibration_file(found.tof, solution.focal_factor)} if args.focal else {}
-    texts[args.out] = results.parameter_file(figures, str(calibration.resolve()) if args.focal else "")
-    for path, text in texts.items():
-        with atomic_path(path) as partial:
-            partial.write_text(text, encoding="utf-8")
+    if args.focal:
+        outputs.write_text(calibration, results.calibration_file(found.tof, solution.focal_factor))
+    outputs.write_text(args.out, results.parameter_file(figures, str(calibration.resolve()) if args.focal else ""))
     after = {"tof.pose": figures["pose"], **({"tof.calibration": str(calibration)} if args.focal else {})}
-    _write_overlay(picture, found.clearest, settings, {"tof.pose": pose_of(found.guess)}, after)
+    with outputs.writing(picture) as partial:
+        _write_overlay(partial, found.clearest, settings, {"tof.pose": pose_of(found.guess)}, after)
 
     lines = results.report(solution, args.focal)
     if args.focal:
@@ -68,10 +70,9 @@ def run(args: argparse.Namespace) -> int:
         lines.append(
             f"The ToF's focal length is {figures['focal_px']:.2f} pixels. Its depth {looks[found.radial]}{cure}."
         )
-    lines += [
-        f"Wrote {args.out}, and {picture} to check it by eye. For TF:",
-        _publisher(figures["pose"], found.clearest),
-    ]
+    lines.append(f"Wrote {args.out}, and {picture} to check it by eye.")
+    frames = (message.header.frame_id for message in (found.clearest.rgb, found.clearest.tof))
+    lines += tf_advice(solution.pose, found.transforms, *frames)
     for warning in (*bag.warnings, *source.warnings):
         print(f"warning: {warning}", file=sys.stderr)
     print("\n".join(lines), file=sys.stderr if args.json else sys.stdout)
@@ -80,18 +81,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _check_outputs(args: argparse.Namespace, settings: "Settings", outputs: list[Path]) -> None:
+def _check_arguments(args: argparse.Namespace) -> None:
     if args.out.is_dir() or args.out.suffix.lower() not in (".yaml", ".yml"):
         raise AdadsError(f"--out {args.out} must name a .yaml file")
     if args.stride != 1:
         raise AdadsError("--stride is not for calibration, which picks its own views")
-    own = [args.bag / f"{name}.yaml" for name in ("metadata", "rgb", "tof", "pose")]
-    named = [
-        Path(name).expanduser() for name in (*args.config, settings.rgb.calibration, settings.tof.calibration) if name
-    ]
-    inputs = {path.resolve() for path in (args.bag, *own, *named) if path.exists()}
-    if clash := [path for path in outputs if path.resolve() in inputs]:
-        raise AdadsError(f"{clash[0]} is an input, which is never changed: choose another --out")
 
 
 def _write_overlay(path: Path, frame: "Frame", settings: "Settings", *changes: dict[str, Any]) -> None:
@@ -105,10 +99,3 @@ def _write_overlay(path: Path, frame: "Frame", settings: "Settings", *changes: d
     no_model: Any = None
     scenes = [Pipeline(settings.updated(each), no_model).prepare(frame) for each in changes]
     write_png(path, np.hstack([overlay(scene.view.rgb, scene.grid) for scene in scenes]))
-
-
-def _publisher(pose: list[float], frame: "Frame") -> str:
-    values = dict(zip(("x", "y", "z", "qx", "qy", "qz", "qw"), (f"{value:.6f}" for value in pose), strict=True))
-    values |= {"frame-id": frame.rgb.header.frame_id, "child-frame-id": frame.tof.header.frame_id}
-    words = [word for name, value in values.items() for word in (f"--{name}", value)]
-    return shlex.join(["ros2", "run", "tf2_ros", "static_transform_publisher", *words])
