@@ -1,16 +1,18 @@
-"""Where a replay's outputs go, checked before any work is done."""
+"""Where a replay's outputs go, claimed before any work is done."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from adads_ros.bags.folder import find_frames
-from adads_ros.bags.video import is_ours
-from adads_ros.bags.writer import check_replaceable
+from adads_ros.bags.video import check_video
+from adads_ros.bags.writer import check_bag
 from adads_ros.errors import AdadsError
+from adads_ros.files import OutputFiles
 from adads_ros.pipeline.outputs import TOPICS
 
-_FRAME_FILE = re.compile(r"\d{6,}_-?\d+_(rgb\.png|depth\.png|uncertainty\.png|points\.ply)")
+_FRAME_FILE = re.compile(r"\d{6,7}_-?\d+_(rgb\.png|depth\.png|uncertainty\.png|points\.ply)")
 
 
 @dataclass(frozen=True)
@@ -22,50 +24,41 @@ class Destinations:
     compress: bool = False
     png_folder: Path | None = None
     ply_folder: Path | None = None
-    overwrite: bool = False
     video: Path | None = None
+    files: OutputFiles = field(default_factory=lambda: OutputFiles("replay"))
 
-    def check(self, source: Path) -> None:
+    def claim(self, source: Path) -> None:
         if unknown := [topic for topic in self.topics if topic not in TOPICS]:
             raise AdadsError(f"the node has no topic {unknown[0]!r}: choose from {', '.join(TOPICS)}")
         source = source.resolve()
         if self.bag:
-            self._check_bag(self.bag, source)
+            if source.is_relative_to(self.bag.resolve()) or self.bag.resolve().is_relative_to(source):
+                raise AdadsError(f"--out {self.bag} overlaps the input, which is never replaced")
+            self.files.reserve(self.bag)
+            check_bag(self.bag, self.files)
         if self.video:
-            self._check_video(self.video)
-        if self.png_folder and self.png_folder.resolve() == source and find_frames(source):
-            raise AdadsError(f"--png {self.png_folder} is the input, which is never changed")
-        if (earlier := self.earlier_files()) and not self.overwrite:
-            raise AdadsError(
-                f"{earlier[0].parent} holds an earlier replay's files: choose another, or pass --overwrite"
-            )
+            self.files.reserve(self.video)
+            check_video(self.video, self.files)
+        for folder in filter(None, (self.png_folder, self.ply_folder)):
+            self.files.share(folder)
+        if self.png_folder and _holds_frames_of(self.png_folder.resolve(), source):
+            raise AdadsError(f"--png {self.png_folder} is the input, to which no frame is ever added")
+        for file in self._frame_files():  # the stamps are not known yet, so any of these may be in the way
+            self.files.check(file)
 
-    def _check_bag(self, named: Path, source: Path) -> None:
-        bag = named.resolve()
-        if source.is_relative_to(bag) or bag.is_relative_to(source):
-            raise AdadsError(f"--out {named} overlaps the input, which is never changed")
-        if any(path and path.resolve().is_relative_to(bag) for path in (self.png_folder, self.ply_folder, self.video)):
-            raise AdadsError("--video, --png and --ply need folders outside --out")
-        occupied = bag.exists() and (not bag.is_dir() or any(bag.iterdir()))
-        if occupied and not self.overwrite:
-            raise AdadsError(f"{named} exists: choose another --out, or pass --overwrite")
-        if occupied:
-            check_replaceable(named)
+    def remove_earlier_frames(self) -> None:
+        """Another replay's must not mix with this one's. A name alone proves nothing, so only marked files go."""
+        for file in self._frame_files():
+            if self.files.is_own(file):
+                file.unlink()
 
-    def _check_video(self, video: Path) -> None:
-        if video.suffix.lower() != ".mp4" or video.is_dir():
-            raise AdadsError(f"--video {video} must name an .mp4 file")
-        if video.exists() and not self.overwrite:
-            raise AdadsError(f"{video} exists: choose another --video, or pass --overwrite")
-        if video.exists() and not is_ours(video):
-            raise AdadsError(f"{video} was not written by `adads replay`, so it is never replaced")
+    def _frame_files(self) -> Iterator[Path]:
+        for folder, suffix in ((self.png_folder, ".png"), (self.ply_folder, ".ply")):
+            files = sorted(folder.iterdir()) if folder and folder.exists() else ()
+            yield from (file for file in files if file.suffix == suffix and _FRAME_FILE.fullmatch(file.name))
 
-    def earlier_files(self) -> list[Path]:
-        """Frames of another replay, which must not mix with this one's."""
-        return [
-            file
-            for folder, suffix in ((self.png_folder, ".png"), (self.ply_folder, ".ply"))
-            if folder is not None and folder.exists()
-            for file in folder.iterdir()
-            if file.suffix == suffix and _FRAME_FILE.fullmatch(file.name)
-        ]
+
+def _holds_frames_of(folder: Path, source: Path) -> bool:
+    frames = find_frames(source).values() if source.is_dir() else ()
+    parents = {file.parent for frame in frames for file in frame.values()}
+    return bool(parents) and folder in {source, *map(Path.resolve, parents)}

@@ -43,16 +43,13 @@ class _Step:
 
 def replay(source: FrameSource, pipeline: Pipeline, destinations: Destinations) -> Outcome:
     """Ctrl-C ends the bag after the frames that are done."""
-    destinations.check(source.bag.path)
     interrupted = True
     with ExitStack() as stack:
         bag = video = None
         if destinations.bag:
-            bag = stack.enter_context(
-                write_bag(destinations.bag, compress=destinations.compress, overwrite=destinations.overwrite)
-            )
+            bag = stack.enter_context(write_bag(destinations.bag, destinations.files, compress=destinations.compress))
         if destinations.video:
-            video = stack.enter_context(write_video(destinations.video))
+            video = stack.enter_context(write_video(destinations.video, destinations.files))
         sink = _Sink(source, pipeline, destinations, bag, video)
         with (
             write_behind() as later,
@@ -140,12 +137,14 @@ class _Sink:
     def _write_files(self, result: Result) -> None:
         if self._video:
             self._video.add(result)
-        for earlier in () if self.frames else self._to.earlier_files():
-            earlier.unlink()
+        if not self.frames:
+            self._to.remove_earlier_frames()
         stem = f"{self.frames:06d}_{result.scene.colour.stamp_ns}"
         if self._to.png_folder is not None:
             images = {"rgb": result.scene.view.rgb, "depth": result.depth, "uncertainty": result.uncertainty}
             for name, pixels in images.items():
-                write_png(self._to.png_folder / f"{stem}_{name}.png", pixels)
+                with self._to.files.writing(self._to.png_folder / f"{stem}_{name}.png") as partial:
+                    write_png(partial, pixels)
         if self._to.ply_folder is not None:
-            write_ply(self._to.ply_folder / f"{stem}_points.ply", self._pipeline.cloud(result))
+            with self._to.files.writing(self._to.ply_folder / f"{stem}_points.ply") as partial:
+                write_ply(partial, self._pipeline.cloud(result))

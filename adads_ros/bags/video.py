@@ -9,13 +9,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from adads_ros.errors import needs_extra
-from adads_ros.files import atomic_path
+from adads_ros.errors import AdadsError, needs_extra
+from adads_ros.files import OutputFiles
 from adads_ros.pipeline.results import Result
 from adads_ros.sensor import previews
 from adads_ros.sensor.arrays import Array, resize_nearest
 
-MARK = "adads replay"
+_COMMENT = "adads replay"
 _PANEL_PX, _MILLISECOND = 480, Fraction(1, 1000)
 _MAX_PAUSE_MS, _USUAL_MS = 1000, 100
 _ADAPTATION = 0.1  # of the colour scale, in each frame
@@ -75,26 +75,35 @@ class Video:
 
 
 @contextmanager
-def write_video(path: Path) -> Iterator[Video]:
+def write_video(path: Path, files: OutputFiles) -> Iterator[Video]:
     with needs_extra("video"):
         import av
 
     with (
-        atomic_path(path) as partial,
+        files.writing(path) as partial,
         av.open(f"file:{partial}", "w", "mp4", options={"movflags": "faststart"}) as container,
     ):
-        container.metadata["comment"] = MARK
+        container.metadata["comment"] = _COMMENT
         yield (video := Video(container))
         video.finish()
 
 
-def is_ours(path: Path) -> bool:
-    """Whether an earlier replay wrote it."""
+def check_video(path: Path, files: OutputFiles) -> None:
+    """The rule of `files.py` for a film. Like a bag, it may be a recording, so `--overwrite` takes only a replay."""
+    if path.suffix.lower() != ".mp4":
+        raise AdadsError(f"--video {path} must name an .mp4 file")
+    files.refuse_input(path)
+    if path.is_file() and not _is_a_replay(path):
+        raise AdadsError(f"{path} was not written by `adads replay`, so it is never replaced")
+    files.check(path)
+
+
+def _is_a_replay(path: Path) -> bool:
     with needs_extra("video"):
         import av
 
     try:
         with av.open(f"file:{path}", format="mp4") as container:
-            return container.metadata.get("comment") == MARK
+            return container.metadata.get("comment") == _COMMENT
     except av.FFmpegError:
         return False

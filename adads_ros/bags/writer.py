@@ -13,11 +13,13 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from adads_ros.bags.storage import METADATA, is_storage_file
 from adads_ros.bags.topics import is_static
-from adads_ros.bags.types import TF_MESSAGE, serialise, typestore
+from adads_ros.bags.types import serialise, typestore
 from adads_ros.errors import AdadsError
+from adads_ros.file_marks import add_mark
+from adads_ros.files import OutputFiles
 from adads_ros.yaml_files import read_yaml
 
-_MARK = "adads_replay"
+_REPLAY_KEY = "adads_replay"
 _FOR_EVER = QosTime(9223372036, 854775807)
 _LATCHED = Qos(
     history=QosHistory.KEEP_LAST,
@@ -48,20 +50,23 @@ class BagWriter:
 
 
 @contextmanager
-def write_bag(path: Path, *, compress: bool = False, overwrite: bool = False) -> Iterator[BagWriter]:
+def write_bag(path: Path, files: OutputFiles, *, compress: bool = False) -> Iterator[BagWriter]:
     """The bag takes the place of `path` if the block succeeds."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with _staging(path) as staging:
         partial = staging / path.name
         writer = Writer(partial, version=8, storage_plugin=StoragePlugin.MCAP)  # Humble cannot read version 9
-        writer.set_custom_data(_MARK, "1")
+        writer.set_custom_data(_REPLAY_KEY, "1")
         if compress:
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         with writer:
             yield BagWriter(writer)
-        if overwrite and path.exists():
-            check_replaceable(path)
+        with (partial / METADATA).open("a", encoding="utf-8") as metadata:
+            metadata.write(_sizes(partial))
+        add_mark(partial / METADATA, files.command)
+        check_bag(path, files)
+        if path.exists():
             shutil.rmtree(path)
         partial.rename(path)
 
@@ -82,24 +87,28 @@ def _staging(path: Path) -> Iterator[Path]:
         yield folder
 
 
-def check_replaceable(path: Path) -> None:
-    """A slip of the hand must not cost a recording, or a folder of other things."""
-    if not path.is_dir() or not all(file.name == METADATA or is_storage_file(file) for file in path.iterdir()):
+def check_bag(path: Path, files: OutputFiles) -> None:
+    """The rule of `files.py` for a bag. A recording cannot be made again, so `--overwrite` takes only a replay."""
+    held = list(path.iterdir()) if path.is_dir() else []
+    if path.is_file() or not all(file.name == METADATA or is_storage_file(file) for file in held):
         raise AdadsError(f"{path} is not a bag folder, or holds other files too, so it is never replaced")
-    if any(path.iterdir()) and not _is_a_replay(path):
+    if held and not _is_a_replay(path):
         raise AdadsError(f"{path} was not written by `adads replay`, so it is never replaced")
+    unchanged = bool(held) and files.is_own(path / METADATA) and _sizes(path).encode() in (path / METADATA).read_bytes()
+    for file in held:
+        files.check(file, is_own=lambda _: unchanged)
+
+
+def _sizes(path: Path) -> str:
+    """A comment for the metadata, whose mark then vouches for files that are too large to read again."""
+    return f"# bytes: {[file.stat().st_size for file in sorted(path.iterdir()) if file.name != METADATA]}\n"
 
 
 def _is_a_replay(path: Path) -> bool:
-    """Topics alone cannot tell, since a recording of the running node has the same."""
+    """Topics cannot tell, since a recording of the running node has the same."""
     try:
         facts = read_yaml(path / METADATA)["rosbag2_bagfile_information"]
-        if {file.name for file in path.iterdir()} - {METADATA, *facts["relative_file_paths"]}:
-            return False
-        topics = [each["topic_metadata"] for each in facts["topics_with_message_count"]]
-        names = [topic["name"] for topic in topics if topic["type"] != TF_MESSAGE]
-        # Release 0.1.0 left no mark, but no recorder writes through rosbags.
-        unmarked = facts.get("ros_distro") == "rosbags" and names and all(name.startswith("/adads/") for name in names)
-        return bool(unmarked) or _MARK in (facts.get("custom_data") or {})
+        unlisted = {file.name for file in path.iterdir()} - {METADATA, *facts["relative_file_paths"]}
+        return not unlisted and _REPLAY_KEY in (facts.get("custom_data") or {})
     except (OSError, AdadsError, KeyError, TypeError):
         return False

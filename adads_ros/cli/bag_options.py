@@ -6,12 +6,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adads_ros.cli.options import settings_from
 from adads_ros.errors import AdadsError
 
 if TYPE_CHECKING:
     from adads_ros.bags.frames import Selection
     from adads_ros.report.report import Report
+    from adads_ros.settings import Settings
 
 
 def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def add_bag_eval_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def is_recording(path: Path, args: argparse.Namespace) -> bool:
+def is_recording(path: Path, args: argparse.Namespace, settings: "Settings") -> bool:
     """A bag, or a folder of frames that needs the whole pipeline. One with truth and no rig is a data set."""
     from adads_ros.bags.folder import find_frames
     from adads_ros.bags.storage import is_bag
@@ -54,12 +54,12 @@ def is_recording(path: Path, args: argparse.Namespace) -> bool:
     frames = [files for files in find_frames(path).values() if files.keys() >= {"rgb", "tof"}]
     if args.protocol or not frames:
         return False
-    in_a_rig = (path / "tof.yaml").is_file() or settings_from(args).tof.calibration
+    in_a_rig = (path / "tof.yaml").is_file() or settings.tof.calibration
     as_data_set = any(files["truth"].stem.lower().endswith("_gt") for files in frames if "truth" in files)
     return bool(in_a_rig) or not as_data_set or not frames[0]["tof"].stem.lower().endswith("_lr")
 
 
-def evaluate_bag_from(path: Path, args: argparse.Namespace) -> "Report":
+def evaluate_bag_from(path: Path, args: argparse.Namespace, settings: "Settings") -> "Report":
     from adads_ros.bags.evaluate import evaluate
     from adads_ros.bags.frames import FrameSource
     from adads_ros.bags.reader import open_bag
@@ -67,7 +67,7 @@ def evaluate_bag_from(path: Path, args: argparse.Namespace) -> "Report":
     from adads_ros.pipeline import process
     from adads_ros.settings_files import load_settings
 
-    settings, selection = settings_from(args).updated({"output.rate": "tof"}), selection_from(args)
+    settings, selection = settings.updated({"output.rate": "tof"}), selection_from(args)
     truth_sensor = load_settings(assignments=[f"tof.{each.removeprefix('tof.')}" for each in args.truth_param]).tof
     with open_bag(path, settings) as bag:
         if args.truth_param and not (args.truth or bag.truth):

@@ -7,7 +7,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from adads_ros.cli.outputs import add_overwrite_argument
 from adads_ros.errors import AdadsError
+from adads_ros.files import OutputFiles
 from adads_ros.report.measures import MEASURES, METHODS, RUN
 from adads_ros.report.thresholds import Threshold
 
@@ -28,9 +30,10 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LIMIT",
         help=f"exit with {THRESHOLD_FAILED} unless this holds, such as 'rmse_m<=0.05' or 'valid_fraction>0.9'",
     )
+    add_overwrite_argument(parser)
 
 
-def check_report_arguments(args: argparse.Namespace) -> None:
+def check_report_arguments(args: argparse.Namespace, files: OutputFiles) -> None:
     """Call before the run. The suffixes keep a slip of the hand from overwriting a bag or an image."""
     for text in args.require:
         Threshold.parse(text)
@@ -39,7 +42,7 @@ def check_report_arguments(args: argparse.Namespace) -> None:
             continue
         if path.is_dir() or path.suffix.lower() not in suffixes:
             raise AdadsError(f"{flag} {path} must name a {suffixes[0]} file")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        files.claim(path)
 
 
 def print_figures(report: "Report") -> None:
@@ -55,7 +58,7 @@ def print_figures(report: "Report") -> None:
         print(f"note: {note}", file=sys.stderr)
 
 
-def deliver(reports: "Report | Sequence[Report]", args: argparse.Namespace) -> int:
+def deliver(reports: "Report | Sequence[Report]", args: argparse.Namespace, files: OutputFiles) -> int:
     """Write the files that were asked for, print the figures, verdicts and checks, and return the exit status."""
     from adads_ros.report.page import write_json, write_page
 
@@ -63,7 +66,8 @@ def deliver(reports: "Report | Sequence[Report]", args: argparse.Namespace) -> i
     checked = [(report, [Threshold.parse(text).check(report.figures) for text in args.require]) for report in reports]
     for path, write in ((args.json, write_json), (args.report, write_page)):
         if path is not None:
-            write(path, checked)
+            with files.writing(path) as partial:
+                write(partial, checked)
     for report in reports:  # after the files, since a reader that closes the pipe ends the command
         print(report.title)
         print_figures(report)

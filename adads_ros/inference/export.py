@@ -5,14 +5,13 @@ from pathlib import Path
 import torch
 
 from adads_ros.errors import AdadsError
-from adads_ros.files import atomic_path
 from adads_ros.inference.backends import OnnxBackend, TorchBackend, verify
 from adads_ros.inference.graph import FrameGraph, Sizes, to_onnx
 from adads_ros.model.weights import Weights
 
 
-def export(model: str | Path, path: Path, second_stage: bool = True, sizes: Sizes | None = None) -> None:
-    """Write the graph to `path`, once ONNX Runtime has run it to the same answer as torch."""
+def export(model: str | Path, second_stage: bool = True, sizes: Sizes | None = None) -> bytes:
+    """The file's content, once ONNX Runtime has run it to the same answer as torch."""
     weights = Weights.read(model)
     if not weights.architecture.exports:
         raise AdadsError(f"only the compact model can be exported, and {model} is `{weights.architecture.kind}`")
@@ -22,5 +21,4 @@ def export(model: str | Path, path: Path, second_stage: bool = True, sizes: Size
         raise AdadsError(f"the image must have 1 to {limit} pixels to a ToF cell along each axis: resize it first")
     exported = to_onnx(graph, sizes)
     verify(OnnxBackend(exported, "onnxruntime", cpu, 0), TorchBackend(graph, cpu), *([sizes] if sizes else []))
-    with atomic_path(path) as partial:
-        partial.write_bytes(exported)
+    return exported

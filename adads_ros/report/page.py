@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import jinja2
 
 import adads_ros
-from adads_ros.files import atomic_path
 from adads_ros.report import plots
 from adads_ros.report.measures import COMPARED, MEASURES, METHODS, RUN, Measure
 from adads_ros.report.pictures import Scales, data_uri
@@ -49,8 +48,7 @@ def write_page(path: Path, reports: Checked) -> None:
         height=plots.HEIGHT,
         version=adads_ros.__version__,
     )
-    with atomic_path(path) as partial:
-        partial.write_text(page, encoding="utf-8", errors="replace")
+    path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def write_json(path: Path, reports: Checked) -> None:
@@ -59,8 +57,7 @@ def write_json(path: Path, reports: Checked) -> None:
         "passed": all(check.passed for _, checks in reports for check in checks),
         "reports": [{**report.as_json(), "checks": list(map(vars, checks))} for report, checks in reports],
     }
-    with atomic_path(path) as partial:
-        partial.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def _compared_rows(report: Report) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Images, depth and clouds as files."""
+"""Images, depth and clouds as files. A command writes them through `OutputFiles.writing`."""
 
 import io
 from pathlib import Path
@@ -41,11 +41,11 @@ def read_depth(path: Path) -> Array:
 
 def write_png(path: Path, pixels: Array) -> None:
     """uint8 RGB as it is, or float metres as 16-bit millimetres with 0 for no answer."""
-    with atomic_path(path) as partial:
-        Image.fromarray(to_millimetres(pixels) if pixels.dtype.kind == "f" else pixels).save(partial, compress_level=3)
+    Image.fromarray(to_millimetres(pixels) if pixels.dtype.kind == "f" else pixels).save(path, compress_level=3)
 
 
 def write_npy(path: Path, values: Array) -> None:
+    """Atomically, as a cache takes any file that exists for whole."""
     with atomic_path(path) as partial:
         np.save(content := io.BytesIO(), values)  # written directly, a full disk would go unnamed
         partial.write_bytes(content.getbuffer())
@@ -55,8 +55,7 @@ def write_ply(path: Path, cloud: Array) -> None:
     """A binary PLY file of `cloud.POINT`s."""
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud)}"]
     lines += [f"property {name}" for name in _PLY_PROPERTIES] + ["end_header", ""]
-    with atomic_path(path) as partial:
-        partial.write_bytes("\n".join(lines).encode() + cloud[list("xyzrgb")].astype(_PLY_POINT).tobytes())
+    path.write_bytes("\n".join(lines).encode() + cloud[list("xyzrgb")].astype(_PLY_POINT).tobytes())
 
 
 def _read(path: Path) -> bytes:

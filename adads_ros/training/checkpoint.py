@@ -11,12 +11,14 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from adads_ros.errors import AdadsError
+from adads_ros.files import OutputFiles
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.tensor_files import read_metadata, read_tensors, write_tensors
 from adads_ros.model.weights import Architecture, Weights, stored_state
 from adads_ros.settings import flatten
 
 CHECKPOINT, BEST = "checkpoint.safetensors", "best.safetensors"
+WEIGHTS = "weights.safetensors"
 
 
 @dataclass
@@ -72,6 +74,8 @@ class Checkpoint:
             recipe, position = json.loads(metadata["recipe"]), Position(**json.loads(metadata["position"]))
         except (SafetensorError, KeyError) as error:
             raise AdadsError(f"{self._path} is damaged, or is not a checkpoint: {error}") from error
+        if position == Position():
+            return position  # nothing is learnt yet, so any recipe may start here
         then, now = dict(flatten(recipe)), dict(flatten(self._recipe))
         if changed := [name for name in sorted(then | now) if then.get(name) != now.get(name)]:
             raise AdadsError(
@@ -96,8 +100,40 @@ class Checkpoint:
 
     def save_best(self, part: str, position: Position) -> None:
         """An ordinary weights file, so that `adads eval` can try it while the run goes on."""
+        if not (position.phase or position.step):
+            self.save(Position(), [])  # or a run that is killed early would leave weights that no checkpoint owns
         unfinished = {"part": part, "step": position.step, "held_out_loss": position.best_loss}
         Weights.of(self._model, self._architecture, {**self._recipe, "unfinished": unfinished}).write(self._best)
 
     def restore_best(self) -> None:
         self._model.load_state_dict(Weights.read(self._best).tensors, strict=False)
+
+
+def claim_run(folder: Path, files: OutputFiles) -> None:
+    """The rule of `files.py` for a run's folder. Weights are its own only beside the checkpoint that they came from."""
+    checkpoint, best, recipe = folder / CHECKPOINT, folder / BEST, _recipe_in(folder / CHECKPOINT)
+    files.claim(checkpoint, is_own=lambda _: bool(recipe))
+    files.claim(best, folder / WEIGHTS, is_own=lambda path: _came_from(recipe, path))
+    # What --overwrite let pass must not be resumed from.
+    if not recipe:
+        checkpoint.unlink(missing_ok=True)
+    elif not _came_from(recipe, best):
+        best.unlink(missing_ok=True)
+
+
+def _recipe_in(checkpoint: Path) -> dict[str, Any]:
+    """Empty unless it is a checkpoint of ours."""
+    try:
+        metadata = read_metadata(checkpoint)
+        return json.loads(metadata["recipe"]) if "adads_checkpoint" in metadata else {}
+    except (SafetensorError, OSError, KeyError, ValueError):
+        return {}
+
+
+def _came_from(recipe: dict[str, Any], weights: Path) -> bool:
+    try:
+        training = Weights.read(weights).training
+    except (AdadsError, OSError):
+        return False
+    shared = recipe.keys() & training.keys()
+    return bool(shared) and all(recipe[name] == training[name] for name in shared)

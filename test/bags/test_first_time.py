@@ -11,6 +11,7 @@ from analytic import BARREL, assert_matches_scene
 from recordings import RGB, SMALL, START_NS, STORE, TOF_INFO, image, info, scene_rows, write
 
 from adads_ros.bags.writer import write_bag
+from adads_ros.files import OutputFiles
 
 
 @pytest.mark.parametrize(("setting", "warned"), [("false", True), ("true", False)])
@@ -49,14 +50,14 @@ def test_a_field_of_view_stands_for_camera_info(adads, tmp_path):
 
 def test_a_second_replay_to_one_output_is_refused_before_any_frame(adads, tmp_path):
     bag, adads.model = write(tmp_path / "in", scene_rows(1)), None
-    with write_bag(tmp_path / "out"):
+    with write_bag(tmp_path / "out", OutputFiles("replay")):
         assert "another replay is writing" in adads("replay", bag, "--out", tmp_path / "out").err
     assert (tmp_path / "out" / "metadata.yaml").is_file()
 
 
 def test_what_a_killed_replay_left_is_cleared_by_the_next(adads, tmp_path):
-    program = "import os, pathlib, sys\nfrom adads_ros.bags.writer import write_bag\n"
-    program += "with write_bag(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), 9)"
+    program = "import os, pathlib, sys\nfrom adads_ros.bags.writer import OutputFiles, write_bag\n"
+    program += "with write_bag(pathlib.Path(sys.argv[1]), OutputFiles('replay')): os.kill(os.getpid(), 9)"
     subprocess.run([sys.executable, "-c", program, tmp_path / "out"], check=False)
     assert [path.name for path in tmp_path.iterdir()] == [".out.partial"]
     assert adads("replay", write(tmp_path / "in", scene_rows(1)), "--out", tmp_path / "out").status == 0

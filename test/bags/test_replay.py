@@ -205,24 +205,37 @@ def test_a_mistake_is_one_line_and_leaves_nothing(adads, bag, out, arguments, ca
     assert list(bag.parent.iterdir()) == [bag]
 
 
-def test_nothing_is_overwritten_unasked(adads, bag, out, tmp_path):
+def test_an_earlier_replay_is_replaced_whole_and_only_by_one_that_works(adads, bag, out, tmp_path):
     files = tmp_path / "files"
-    assert adads("replay", bag, "--out", out, "--png", files).status == 0
-    (files / "notes.txt").touch()
-    assert "pass --overwrite" in adads("replay", bag, "--out", out, "--stride", 6).err
-    assert "pass --overwrite" in adads("replay", bag, "--out", tmp_path / "new", "--png", files).err
-    assert adads("replay", bag, "--out", out, "--overwrite", "--png", files, "-p", "tof.scale:=1000").status == 1
-    assert (len(frame_numbers(out)), len(list(files.iterdir()))) == (6, 19)
+    assert adads("replay", bag, "--out", out, "--png", files, "--keep-inputs").status == 0
+    assert adads("replay", bag, "--out", out, "--png", files, "-p", "tof.scale:=1000").status == 1
+    assert (len(frame_numbers(out)), len(list(files.iterdir()))) == (6, 18)
+    assert adads("replay", bag, "--out", out, "--png", files, "--stride", 6).status == 0
+    assert (len(frame_numbers(out)), len(list(files.iterdir()))) == (1, 3)
 
-    assert adads("replay", bag, "--out", out, "--overwrite", "--png", files, "--stride", 6).status == 0
-    assert (len(frame_numbers(out)), len(list(files.iterdir()))) == (1, 4)
+
+def test_the_users_files_among_the_frames_are_kept_even_with_overwrite(adads, bag, out, tmp_path):
+    files = tmp_path / "files"
+    arguments = "replay", bag, "--out", out, "--png", files, "--ply", files, "--stride"
+    assert adads(*arguments, 5).status == 0
+    (files / "20240101_120000_depth.png").write_bytes(next(files.glob("*_depth.png")).read_bytes())
+    assert adads(*arguments, 5).status == 0
+    for name in ("240101_120000_rgb.png", "000007_5_points.ply", "notes.txt"):
+        (files / name).write_text("mine")
+    Image.new("RGB", (4, 4)).save(next(files.glob("000001_*_rgb.png")))  # one of ours, drawn on
+    theirs = [*files.glob("2*"), *files.glob("000001_*_rgb.png"), files / "000007_5_points.ply", files / "notes.txt"]
+    before = [file.read_bytes() for file in theirs]
+    assert "pass --overwrite" in adads(*arguments, 6).err
+    assert adads(*arguments, 6, "--overwrite").status == 0
+    assert [file.read_bytes() for file in theirs] == before
+    assert len(list(files.iterdir())) == len(theirs) + 4
 
 
 def test_the_input_and_other_files_are_not_overwritten_even_when_asked(adads, bag, out, tmp_path):
     (tmp_path / "link").symlink_to(bag)
     for source, target in [(bag, bag), (bag / "in.mcap", bag), (bag, tmp_path), (bag, tmp_path / "link")]:
         assert "overlaps the input" in adads("replay", source, "--out", target, "--overwrite").err
-    assert "outside --out" in adads("replay", bag, "--out", out, "--png", out / "png").err
+    assert "overlap" in adads("replay", bag, "--out", out, "--png", out / "png").err
     out.mkdir()
     (out / "thesis.tex").touch()
     assert "never replaced" in adads("replay", bag, "--out", out, "--overwrite").err
@@ -231,11 +244,14 @@ def test_the_input_and_other_files_are_not_overwritten_even_when_asked(adads, ba
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
-@pytest.mark.parametrize("kind", ["raw", "with the node running", "without its metadata", "put into a replay"])
+@pytest.mark.parametrize(
+    "kind", ["raw", "with the node running", "only our topics", "without its metadata", "put into a replay"]
+)
 def test_only_an_earlier_replay_is_replaced(adads, bag, tmp_path, storage, kind):
     rows = scene_rows(2)
-    ours = recordings.copied(rows, TOF, DEPTH) if kind == "with the node running" else []
-    precious = write(tmp_path / "raw", rows + ours, storage)
+    ours = recordings.copied(rows, TOF, DEPTH)
+    rows = {"with the node running": rows + ours, "only our topics": ours}.get(kind, rows)
+    precious = write(tmp_path / "raw", rows, storage)
     if kind == "without its metadata":
         (precious / "metadata.yaml").unlink()
     if kind == "put into a replay":
@@ -246,11 +262,13 @@ def test_only_an_earlier_replay_is_replaced(adads, bag, tmp_path, storage, kind)
     assert {file: file.read_bytes() for file in precious.iterdir()} == before
 
 
-def test_a_replay_with_its_inputs_or_from_before_the_mark_is_replaced(adads, bag, out, tmp_path):
-    assert adads("replay", bag, "--out", out, "--keep-inputs").status == 0
-    for earlier in (out, write(tmp_path / "old", recordings.copied(scene_rows(2), TOF, DEPTH))):
-        assert adads("replay", bag, "--out", earlier, "--overwrite", "--stride", 6).status == 0
-        assert frame_numbers(earlier) == [0]
+@pytest.mark.parametrize("name", ["metadata.yaml", "out.mcap"])
+def test_a_replay_that_was_changed_needs_overwrite(adads, bag, out, name):
+    assert adads("replay", bag, "--out", out, "--stride", 3).status == 0
+    (out / name).write_bytes((out / name).read_bytes() + b"# checked by me")
+    assert "pass --overwrite" in adads("replay", bag, "--out", out).err
+    assert adads("replay", bag, "--out", out, "--overwrite", "--stride", 6).status == 0
+    assert frame_numbers(out) == [0]
 
 
 @pytest.mark.parametrize("done", [0, 3])
@@ -310,8 +328,7 @@ def test_the_video_has_four_panels_at_the_stamps_times_and_replaces_only_its_lik
     np.testing.assert_allclose(colour[180, 240], (200, 40, 30), atol=15)
     for panel in (raw, depth):
         assert panel[180, 240, 0] > panel[180, 240, 2] and panel[300, 300, 0] < panel[300, 300, 2]
-    assert "exists" in adads("replay", bag, "--video", video).err
-    assert adads("replay", bag, "--video", video, "--overwrite").status == 0
+    assert adads("replay", bag, "--video", video).status == 0
     video.write_text("a holiday")
     assert "never replaced" in adads("replay", bag, "--video", video, "--overwrite").err
     assert video.read_text() == "a holiday"

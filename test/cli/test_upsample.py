@@ -112,7 +112,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(blocky, capsys, arguments, cau
 def test_an_input_is_never_replaced(blocky, capsys):
     original = Path("tof.png").rename("depth.png").read_bytes()
     assert upsample("photo.png", "depth.png", out=".") == 1
-    assert "would replace the input" in capsys.readouterr().err
+    assert "is an input" in capsys.readouterr().err
     assert Path("depth.png").read_bytes() == original
 
 

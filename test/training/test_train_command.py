@@ -103,8 +103,8 @@ def test_show_prints_every_setting_as_a_file_that_reads_back(tmp_path, capsys):
         ("--init start.safetensors --data .", "<id>_gt.png"),
         ("--init start.safetensors --data mixed", "1 has no ToF frame, but others have"),
         ("--init start.safetensors -p variant:=c -p parts:=[prior]", "needs `sampler`"),
-        ("--init old/weights.safetensors --out old", "would overwrite"),
-        ("compact --out old", "no checkpoint to resume from"),
+        ("--init old/weights.safetensors --out old", "is an input"),
+        ("compact --out old", "pass --overwrite"),
     ],
 )
 def test_a_mistake_gets_one_line(arguments, message, start, tmp_path, monkeypatch, capsys):

@@ -11,6 +11,7 @@ import argparse
 from pathlib import Path
 
 from adads_ros.cli.options import add_settings_arguments
+from adads_ros.cli.outputs import add_overwrite_argument, output_files
 
 _REPEATS = 3
 _OURS = {"output.scale": 1.0, "output.encoding": "32FC1", "autostart": True}
@@ -19,6 +20,7 @@ _OURS = {"output.scale": 1.0, "output.encoding": "32FC1", "autostart": True}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("out/demo"), metavar="DIR", help="default: %(default)s")
+    add_overwrite_argument(parser)
     add_settings_arguments(parser)
 
 
@@ -30,7 +32,8 @@ def run(args: argparse.Namespace) -> int:
     from adads_ros.settings_files import load_settings, presets
 
     settings = load_settings([presets()["demo"], *args.config], args.param).updated(_OURS)
-    saving.check_folder(args.out)
+    files = output_files(args, settings)
+    saving.claim(args.out, files)
     still, truth = motorcycle.motorcycle()
     if has_rclpy():
         from adads_ros.ros.demo import run_through_node
@@ -40,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(f"{NO_RCLPY}. Running the same pipeline without the node...", flush=True)
         answer = stills.run_in_process(still, settings, _REPEATS)
-    saving.save(args.out, answer, truth)
+    saving.save(args.out, files, answer, truth)
 
     print(f"\n{'':8}{'RMSE':>10}{'MAE':>10}{'within 5%':>11}")
     for name, depth in (("bicubic", bicubic(answer.rgb, answer.measured)), ("ours", answer.depth)):

@@ -16,11 +16,13 @@ from typing import TYPE_CHECKING
 
 from adads_ros.cli.bag_options import add_bag_eval_arguments, evaluate_bag_from, is_recording
 from adads_ros.cli.options import add_settings_arguments, settings_from
+from adads_ros.cli.outputs import data_files, files_assigned, files_named, output_files, recording_files
 from adads_ros.cli.report_options import add_report_arguments, check_report_arguments, deliver
 from adads_ros.errors import AdadsError, needs_extra
 
 if TYPE_CHECKING:
     from adads_ros.report.report import Report
+    from adads_ros.settings import Settings
 
 DATASETS = ("folder", "rgbdd", "tofdsr", "nyu", "scannet", "hypersim")
 
@@ -34,16 +36,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    check_report_arguments(args)
+    named = *files_assigned(args.truth_param), *files_named({"c": args.regression, "a": args.depth_anything})
+    settings = settings_from(args)
+    files = output_files(args, settings, named, recording_files(args.source), data_files(args.source))
+    check_report_arguments(args, files)
     if not args.source.exists():
         raise AdadsError(f"{args.source} does not exist")
-    if not args.dataset and is_recording(args.source, args):
+    if not args.dataset and is_recording(args.source, args, settings):
         _refuse(args, _add_dataset_arguments, "a data set's folder")
-        reports = [evaluate_bag_from(args.source, args)]
+        reports = [evaluate_bag_from(args.source, args, settings)]
     else:
         _refuse(args, add_bag_eval_arguments, "a bag")
-        reports = _evaluate_dataset(args)
-    return deliver(reports, args)
+        reports = _evaluate_dataset(args, settings)
+    return deliver(reports, args, files)
 
 
 def _add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,10 +86,9 @@ def _refuse(args: argparse.Namespace, add: Callable[[argparse.ArgumentParser], N
             raise AdadsError(f"--{name.replace('_', '-')} is for {what}, and {args.source} is not one")
 
 
-def _evaluate_dataset(args: argparse.Namespace) -> "list[Report]":
+def _evaluate_dataset(args: argparse.Namespace, settings: "Settings") -> "list[Report]":
     if args.limit is not None and args.limit < 1:
         raise AdadsError("--limit must be 1 or more")
-    settings = settings_from(args)
     with needs_extra("eval"):
         from adads_ros.evaluation.ablations import Ablations
         from adads_ros.report.datasets import evaluate_dataset

@@ -13,6 +13,7 @@ import argparse
 from pathlib import Path
 
 from adads_ros.cli.options import add_settings_arguments, image_size, settings_from
+from adads_ros.cli.outputs import add_overwrite_argument, output_files
 from adads_ros.errors import AdadsError
 
 
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("adads.onnx"), metavar="FILE", help="default: adads.onnx")
     parser.add_argument("--size", type=image_size, metavar="WxH", help="fix the colour image's size, as for TensorRT")
     parser.add_argument("--tof-size", type=image_size, metavar="WxH", help="fix the ToF's size; goes with --size")
-    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    add_overwrite_argument(parser)
     add_settings_arguments(parser)
 
 
@@ -29,12 +30,14 @@ def run(args: argparse.Namespace) -> int:
         raise AdadsError("give both --size and --tof-size, or neither for a graph that takes any size")
     if args.out.suffix != ".onnx":
         raise AdadsError(f"--out must end in .onnx, and {args.out} does not")
-    if args.out.exists() and not args.overwrite:
-        raise AdadsError(f"{args.out} exists: choose another --out, or add --overwrite")
     settings = settings_from(args)
+    files = output_files(args, settings)
+    files.claim(args.out)
     from adads_ros.inference.export import export
 
     sizes = (args.size[::-1], args.tof_size[::-1]) if args.size else None
-    export(settings.model, args.out, settings.second_stage, sizes)
+    graph = export(settings.model, settings.second_stage, sizes)
+    with files.writing(args.out) as partial:
+        partial.write_bytes(graph)
     print(f"wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")
     return 0

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from adads_ros.cli.bag_options import add_bag_arguments, selection_from
 from adads_ros.cli.options import add_settings_arguments, settings_from
+from adads_ros.cli.outputs import add_overwrite_argument, output_files, recording_files
 from adads_ros.errors import AdadsError
 
 
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--video", type=Path, metavar="FILE.mp4", help="also film colour, raw ToF, depth and uncertainty"
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace the outputs of an earlier replay")
+    add_overwrite_argument(parser)
     add_bag_arguments(parser)
     add_settings_arguments(parser)
 
@@ -45,10 +46,11 @@ def run(args: argparse.Namespace) -> int:
 
     settings, selection = settings_from(args), selection_from(args)
     topics = tuple(dict.fromkeys(name.removeprefix(f"{NODE}/") for name in args.topics or outputs.TOPICS))
+    files = output_files(args, settings, recording_files(args.bag))
     destinations = Destinations(
-        args.out, topics, args.keep_inputs, args.compress, args.png, args.ply, args.overwrite, args.video
+        args.out, topics, args.keep_inputs, args.compress, args.png, args.ply, args.video, files
     )
-    destinations.check(args.bag)
+    destinations.claim(args.bag)
     with open_bag(args.bag, settings) as bag:
         source = FrameSource(bag, settings, selection)
         pipeline = process.Pipeline(source.settings, process.load_upsampler(settings), source.warnings.append)

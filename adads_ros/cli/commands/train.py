@@ -14,6 +14,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from adads_ros.cli.outputs import add_overwrite_argument, data_files, files_named, output_files
 from adads_ros.errors import AdadsError, needs_extra
 
 
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--init", metavar="WEIGHTS", help="fine-tune these: `compact` or a weights file")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="Hypersim, or <id>_rgb, _gt and optional _lr files")
     parser.add_argument("--out", type=Path, metavar="RUN", help="the run's folder (default: runs/MODEL or runs/tuned)")
+    add_overwrite_argument(parser)
     recipe = parser.add_argument_group("the recipe, which decides the result")
     recipe.add_argument("--config", type=Path, action="append", default=[], metavar="FILE", help="settings in YAML")
     recipe.add_argument("-p", "--param", action="append", default=[], metavar="NAME:=VALUE", help="one setting")
@@ -48,17 +50,19 @@ def run(args: argparse.Namespace) -> int:
     if args.show:
         print(describe(recipe), end="")
         return 0
+    from adads_ros.training.checkpoint import WEIGHTS, claim_run
     from adads_ros.training.trainer import RunOptions
 
     folder = args.out or Path("runs", "tuned" if args.init else args.model)
-    result = _result_path(folder, args.init)
+    inputs = files_named({"init": args.init}), data_files(args.data) if args.data else ()
+    claim_run(folder, output_files(args, recipe, *inputs))
     options = RunOptions(args.workers, args.precision, args.accumulation, args.gradient_checkpointing, args.save_every)
     weights = train(recipe, folder=folder, options=options)
     if PartialState().is_main_process:
-        weights.write(result)
+        weights.write(folder / WEIGHTS)
         for when, errors in weights.training.get("held_out", {}).items() if args.init else ():
             print(f"held-out crops {when}: RMSE {errors['rmse_m']:.4f} m, MAE {errors['mae_m']:.4f} m")
-        print(f"wrote {result}")
+        print(f"wrote {folder / WEIGHTS}")
     PartialState().destroy_process_group()
     return 0
 
@@ -92,17 +96,3 @@ def _recipe_and_trainer(args: argparse.Namespace) -> tuple[Any, Any]:
     from adads_ros.training.compact import CompactRecipe, train_compact
 
     return CompactRecipe, train_compact
-
-
-def _result_path(folder: Path, init: str | None) -> Path:
-    """Refuse a folder in which the run would replace weights that it did not make."""
-    from adads_ros.model.weights import locate
-    from adads_ros.training.checkpoint import BEST, CHECKPOINT
-
-    result = folder / "weights.safetensors"
-    if init and locate(init).resolve() in (result.resolve(), (folder / BEST).resolve()):
-        raise AdadsError(f"this run would overwrite {init}: choose another --out")
-    if result.exists() and not (folder / CHECKPOINT).exists():
-        raise AdadsError(f"{result} exists, with no checkpoint to resume from: choose another --out")
-    folder.mkdir(parents=True, exist_ok=True)
-    return result

@@ -12,6 +12,7 @@ import argparse
 from pathlib import Path
 
 from adads_ros.cli.options import add_settings_arguments, settings_from
+from adads_ros.cli.outputs import add_overwrite_argument, output_files
 from adads_ros.errors import AdadsError
 
 
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DEGREES",
         help="the horizontal field of view, which shapes the cloud if there is no rgb.calibration (default: 60)",
     )
+    add_overwrite_argument(parser)
     add_settings_arguments(parser)
 
 
@@ -42,12 +44,13 @@ def run(args: argparse.Namespace) -> int:
         settings = settings.updated({"tof.registered": True})
     elif not (settings.tof.registered or (tof_is_known and settings.tof.pose and settings.rgb.calibration)):
         raise AdadsError("registering the depth needs all of tof.calibration, rgb.calibration and tof.pose")
+    files = output_files(args, settings, [args.rgb, args.depth])
+    saving.claim(args.out, files)
     rgb, depth = read_colour(args.rgb), read_depth(args.depth)
-    saving.check_folder(args.out, [args.rgb, args.depth])
 
     camera = Camera.from_fov(rgb.shape[1], rgb.shape[0], args.fov)
     answer = stills.run_in_process(stills.Still(rgb, depth, camera), settings)
-    saving.save(args.out, answer)
+    saving.save(args.out, files, answer)
 
     sizes = (f"{image.shape[1]}x{image.shape[0]}" for image in (depth, answer.depth))
     print(f"{' to '.join(sizes)} in {answer.latency_s * 1e3:.0f} ms on {answer.device}")
