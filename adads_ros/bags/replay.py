@@ -9,6 +9,7 @@ from adads_ros.bags.destinations import Destinations
 from adads_ros.bags.frames import FrameSource
 from adads_ros.bags.overlap import read_ahead, write_behind
 from adads_ros.bags.recording import Entry
+from adads_ros.bags.rig_check import RigChecker
 from adads_ros.bags.types import TF_MESSAGE, bag_messages
 from adads_ros.bags.video import Video, write_video
 from adads_ros.bags.writer import BagWriter, write_bag
@@ -43,7 +44,7 @@ class _Step:
 
 def replay(source: FrameSource, pipeline: Pipeline, destinations: Destinations) -> Outcome:
     """Ctrl-C ends the bag after the frames that are done."""
-    interrupted = True
+    interrupted, rig = True, RigChecker()
     with ExitStack() as stack:
         bag = video = None
         if destinations.bag:
@@ -59,11 +60,14 @@ def replay(source: FrameSource, pipeline: Pipeline, destinations: Destinations) 
         ):
             for step in steps:
                 _estimate(step, source, pipeline)
+                if isinstance(step.scene, Scene) and step.result is not None:
+                    rig.add(step.scene)
                 later(sink.write, step)
                 progress.update(step.scene is not None)
             interrupted = False
         if not sink.frames:
             raise KeyboardInterrupt if interrupted else source.nothing_usable()
+    source.warnings += rig.warnings
     return Outcome(sink.frames, interrupted)
 
 
