@@ -14,9 +14,10 @@ from adads_ros.bags.types import TF_MESSAGE, bag_messages
 from adads_ros.datasets.folder import natural_order
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.messages import CAMERA_INFO, IMAGE
+from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.calibration import Calibration
 from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.image_files import read_colour, read_depth
+from adads_ros.sensor.image_files import Beside, read_colour, read_depth
 from adads_ros.settings import Settings
 from adads_ros.settings_files import load_settings
 
@@ -58,6 +59,10 @@ class FrameFolder(Recording):
         if lone:
             self.warnings.append(f"{len(lone)} files have no partner of their name, such as {lone[0]}")
         self.start_ns, self.end_ns = _PERIOD_NS, len(self._frames) * _PERIOD_NS + 1
+        self._calibrations = {
+            role: given or (file if (file := path / f"{role}.yaml").is_file() else "")
+            for role, given in (("rgb", settings.rgb.calibration), ("tof", settings.tof.calibration))
+        }
         self._context = self._read_rig(settings)
         self.topics = {topic: Topic(topic, kind, 1) for topic, (kind, _) in self._context.items()}
         for camera in _SUFFIXES:
@@ -70,13 +75,17 @@ class FrameFolder(Recording):
             if topic in topics and start_ns <= self.start_ns < stop_ns:
                 yield Entry(topic, self.start_ns, message)
         for number, files in enumerate(self._frames, 1):
-            for camera, path in files.items() if start_ns <= number * _PERIOD_NS < stop_ns else ():
-                if f"/{camera}/image" in topics and (message := self._image(camera, path, number * _PERIOD_NS)):
+            for camera in files if start_ns <= number * _PERIOD_NS < stop_ns else ():
+                if f"/{camera}/image" in topics and (message := self._image(camera, files, number * _PERIOD_NS)):
                     yield Entry(f"/{camera}/image", number * _PERIOD_NS, message)
 
-    def _image(self, camera: str, path: Path, stamp_ns: int) -> Any:
+    def _pixels(self, camera: str, files: dict[str, Path]) -> Array:
+        read = read_colour if camera == "rgb" else read_depth
+        return read(files[camera], Beside(list(files.values()), self._calibrations))
+
+    def _image(self, camera: str, files: dict[str, Path], stamp_ns: int) -> Any:
         try:
-            pixels = read_colour(path) if camera == "rgb" else read_depth(path)
+            pixels = self._pixels(camera, files)
         except AdadsError as error:
             if str(error) not in self.warnings:
                 self.warnings.append(str(error))
@@ -106,7 +115,7 @@ class FrameFolder(Recording):
             raise AdadsError(f"{self.path} has no rgb.yaml: give -p rgb.calibration:=FILE")
         elif not settings.rgb.calibration:
             self.warnings.append(f"without rgb.calibration, the field of view is taken to be {_USUAL_VIEW_DEG} degrees")
-            height, width = read_colour(self._frames[0]["rgb"]).shape[:2]
+            height, width = self._pixels("rgb", self._frames[0]).shape[:2]
             camera = Camera.from_fov(width, height, _USUAL_VIEW_DEG)
             context["/rgb/camera_info"] = CAMERA_INFO, self._info("camera_optical_frame", Calibration.of(camera))
         if numbers := settings.tof.pose or (pose.is_file() and load_settings([pose]).tof.pose):

@@ -10,7 +10,7 @@ import numpy as np
 
 from adads_ros.errors import AdadsError
 from adads_ros.sensor.arrays import Array, transposition
-from adads_ros.sensor.image_files import read_colour, read_depth
+from adads_ros.sensor.image_files import ALONE, Beside, read_colour, read_depth
 from adads_ros.sensor.readings import PLAUSIBLE_M
 
 
@@ -55,9 +55,9 @@ def file_entry(name: str, rgb: Path, truth: Path, tof: Path | None = None) -> En
     return Entry(name, partial(_read_files, rgb, truth, tof), tof is not None)
 
 
-def read_metres(path: Path) -> Array:
+def read_metres(path: Path, beside: Beside = ALONE) -> Array:
     """A 16-bit PNG holds millimetres, and a `.npy` file metres."""
-    values = read_depth(path)
+    values = read_depth(path, beside)
     metres = with_nan_holes(values / 1000 if values.dtype == np.uint16 else values)
     if np.isfinite(metres).any() and not PLAUSIBLE_M[0] / 10 <= (median := np.nanmedian(metres)) <= PLAUSIBLE_M[1]:
         raise AdadsError(
@@ -72,4 +72,5 @@ def with_nan_holes(metres: Array) -> Array:
 
 
 def _read_files(rgb: Path, truth: Path, tof: Path | None) -> TruthFrame:
-    return TruthFrame(read_colour(rgb), read_metres(truth), read_metres(tof) if tof else None)
+    beside = Beside([path for path in (rgb, truth, tof) if path])
+    return TruthFrame(read_colour(rgb, beside), read_metres(truth, beside), read_metres(tof, beside) if tof else None)

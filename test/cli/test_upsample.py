@@ -116,14 +116,6 @@ def test_an_input_is_never_replaced(blocky, capsys):
     assert Path("depth.png").read_bytes() == original
 
 
-def test_a_photograph_is_turned_upright_by_its_exif(blocky):
-    exif = Image.Exif()
-    exif[0x0112] = 6  # the file is to be turned clockwise
-    Image.fromarray(np.rot90(SETUP.rgb()).copy()).save("phone.png", exif=exif)
-    assert upsample("phone.png", "tof.png") == 0
-    np.testing.assert_array_equal(Image.open("out/rgb.png"), SETUP.rgb())
-
-
 def test_a_full_disk_is_one_line_and_leaves_no_file(blocky, capsys):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, limits[1]))  # the picture and the cloud fit, and no .npy

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from adads_ros.demo import saving, stills
     from adads_ros.sensor.camera import Camera
-    from adads_ros.sensor.image_files import read_colour, read_depth
+    from adads_ros.sensor.image_files import Beside, read_colour, read_depth
 
     settings = settings_from(args)
     if not 1 <= args.fov <= 170:
@@ -46,7 +46,8 @@ def run(args: argparse.Namespace) -> int:
         raise AdadsError("registering the depth needs all of tof.calibration, rgb.calibration and tof.pose")
     files = output_files(args, settings, [args.rgb, args.depth])
     saving.claim(args.out, files)
-    rgb, depth = read_colour(args.rgb), read_depth(args.depth)
+    beside = Beside([args.rgb, args.depth], {"rgb": settings.rgb.calibration, "tof": settings.tof.calibration})
+    rgb, depth = read_colour(args.rgb, beside), read_depth(args.depth, beside)
 
     camera = Camera.from_fov(rgb.shape[1], rgb.shape[0], args.fov)
     answer = stills.run_in_process(stills.Still(rgb, depth, camera), settings)
