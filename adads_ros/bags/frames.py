@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import dropwhile, islice, pairwise
 
 from tqdm import tqdm
 
@@ -65,6 +65,9 @@ class FrameSource:
         self.transforms = self.finder.transforms(selection.topics.tf)
         if not (truth or needs_tf(settings.tof)):
             self.transforms = []
+        self._infos = [topic for role, topic in self.inputs.items() if role in (RGB_INFO, TOF_INFO)]
+        self._awaits_first_pair = False
+        """In a later run, whose colour frames must not get an answer that is carried from the run before."""
         self._read_ahead_ns: dict[str, int] = {}
         """How far into the recording each TF topic has been read ahead."""
         self.start_ns, self.stop_ns = (
@@ -88,14 +91,12 @@ class FrameSource:
     def read(self, also: Collection[str] = ()) -> Iterator[Entry | Frame]:
         """The entries of the inputs and of `also`, each followed by the frames that it completes."""
         yield from self._context()
-        for entry in self.bag.entries({*self.inputs.values(), *self.transforms, *also}, self.start_ns, self.stop_ns):
-            self._seen[entry.topic] += 1
-            yield entry
-            jumps = self._intake.pairer.jumps
-            pairs = list(self._strided(self._add(entry)))
-            yield from self._with_colours(pairs, entry, ends=self._intake.pairer.jumps != jumps)
-        yield from self._with_colours(list(self._strided(self._intake.flush())), None, ends=False)
-        yield from self._with_colours([], None, ends=True)
+        resets_ns = [each for each in self.bag.resets_ns if self.start_ns < each < self.stop_ns]
+        for start_ns, stop_ns in pairwise([self.start_ns, *resets_ns, self.stop_ns]):
+            if start_ns in resets_ns:
+                self._intake.restart(self.sync)
+                self._begin_run(start_ns)
+            yield from self._read_run({*self.inputs.values(), *self.transforms, *also}, start_ns, stop_ns)
         if not self._pairs:
             raise AdadsError(self._why_no_pair())
 
@@ -169,21 +170,43 @@ class FrameSource:
             )
         return settings.updated({name: value for name, value in recorded.items() if not given[name]})
 
+    def _read_run(self, topics: Collection[str], start_ns: int, stop_ns: int) -> Iterator[Entry | Frame]:
+        for entry in self.bag.entries(topics, start_ns, stop_ns):
+            self._seen[entry.topic] += 1
+            yield entry
+            jumps = self._intake.pairer.jumps
+            pairs = list(self._strided(self._add(entry)))
+            yield from self._with_colours(pairs, entry, ends=self._intake.pairer.jumps != jumps)
+        yield from self._with_colours(list(self._strided(self._intake.flush())), None, ends=False)
+        yield from self._with_colours([], None, ends=True)
+
     def _context(self) -> Iterator[Entry]:
-        """A recorder often gets CameraInfo and TF after the first images, which they describe no less."""
-        infos = [topic for role, topic in self.inputs.items() if role in (RGB_INFO, TOF_INFO)]
-        for entry in (self.finder.firsts[topic] for topic in infos if topic in self.finder.firsts):
+        """Take in what was recorded before --start, and return the last of each kind."""
+        resets_ns = [each for each in self.bag.resets_ns if each <= self.start_ns]
+        topics = [*self._infos, *self.finder.transforms(self._selection.topics.tf)]
+        for entry in (self.finder.firsts[topic] for topic in self._infos if topic in self.finder.firsts):
             self._add(entry)
-        early = [list(islice(self.bag.entries([topic]), _MAX_EARLY_TRANSFORMS)) for topic in self.transforms]
-        for entry in (entry for entries in early for entry in entries):
-            self._add(entry)
-        self._read_ahead_ns = {entries[-1].topic: entries[-1].time_ns for entries in early if entries}
         latest: dict[object, Entry] = {}
-        for entry in self.bag.entries([*infos, *self.finder.transforms(self._selection.topics.tf)], 0, self.start_ns):
-            self._add(entry)
-            children = tuple(each.child_frame_id for each in getattr(entry.message, "transforms", ()))
-            latest[entry.topic, children] = entry._replace(time_ns=self.start_ns)
+        for start_ns, stop_ns in pairwise([0, *resets_ns, self.start_ns]):
+            self._begin_run(start_ns)
+            for entry in self.bag.entries(topics, start_ns, stop_ns):
+                self._add(entry)
+                children = tuple(each.child_frame_id for each in getattr(entry.message, "transforms", ()))
+                latest[entry.topic, children] = entry._replace(time_ns=self.start_ns)
         yield from (entry for entry in latest.values() if entry.topic != TF or self._selection.topics.tf)
+
+    def _begin_run(self, start_ns: int) -> None:
+        """A recorder often gets CameraInfo and TF after the first images, which they describe no less."""
+        stop_ns = next((each for each in self.bag.resets_ns if each > start_ns), END_OF_TIME_NS)
+        self._intake.forget_joints()
+        self._read_ahead_ns, self._awaits_first_pair = {}, start_ns > 0
+        for topic in self._infos if start_ns else ():
+            for entry in islice(self.bag.entries([topic], start_ns, stop_ns), 1):
+                self._add(entry)
+        for topic in self.transforms:
+            for entry in islice(_until_time_jumps(self.bag.entries([topic], start_ns, stop_ns)), _MAX_EARLY_TRANSFORMS):
+                self._add(entry)
+                self._read_ahead_ns[topic] = entry.time_ns
 
     def _add(self, entry: Entry) -> list[Frame]:
         roles = [role for role, topic in self._roles if topic == entry.topic]
@@ -198,7 +221,11 @@ class FrameSource:
         earlier = self._colours.flush() if ends else []
         if entry and entry.topic == self.inputs[RGB_IMAGE]:
             pairs = [self._intake.frame_of(entry.message, None, entry.time_ns), *pairs]
-        return earlier + [frame for each in pairs for frame in self._colours.add(each)]
+        frames = earlier + [frame for each in pairs for frame in self._colours.add(each)]
+        if self._awaits_first_pair:
+            frames = list(dropwhile(lambda frame: frame.tof is None, frames))
+            self._awaits_first_pair = not frames
+        return frames
 
     def _strided(self, frames: list[Frame]) -> Iterator[Frame]:
         for frame in frames:
@@ -247,3 +274,14 @@ class FrameSource:
             f"stamps are {apart} apart; raise the tolerance, or if the cameras' clocks differ "
             f"try -p sync.offset_s:={self.sync.offset_s - skew_s:.3f}"
         )
+
+
+def _until_time_jumps(transforms: Iterator[Entry]) -> Iterator[Entry]:
+    """Stamps can start again under a recorder's clock that does not, and those after are not the first images'."""
+    latest_ns: dict[str, int] = {}
+    for entry in transforms:
+        stamps_ns = {each.child_frame_id: stamp_ns(each) for each in entry.message.transforms}
+        if any(stamp < latest_ns.get(child, stamp) for child, stamp in stamps_ns.items()):
+            return
+        latest_ns.update(stamps_ns)
+        yield entry

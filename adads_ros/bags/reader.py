@@ -3,14 +3,44 @@
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from rosbags.interfaces import Connection
 
 from adads_ros.bags.folder import FrameFolder, find_frames
 from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording, Topic
-from adads_ros.bags.storage import ZSTD_MAGIC, Part, is_bag, open_part, storage_files, zstd
-from adads_ros.bags.types import deserialise, type_of
+from adads_ros.bags.runs import run_numbers
+from adads_ros.bags.salvage import Record
+from adads_ros.bags.splits import find_splits
+from adads_ros.bags.storage import ZSTD_MAGIC, Part, is_bag, open_split, zstd
+from adads_ros.bags.types import COMPRESSED_IMAGE, deserialise, type_of
 from adads_ros.errors import AdadsError
+from adads_ros.pipeline.messages import IMAGE, POINT_CLOUD
+from adads_ros.sensor.arrays import Array
 from adads_ros.settings import Settings
+
+_OF_CAMERAS = (IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)
+_PAUSE_NS = 100_000_000  # between two runs
+
+
+class _Stretch(NamedTuple):
+    """The messages of one run in one file."""
+
+    part: Part
+    rows: Array
+    shift_ns: int
+    """From the file's times to the recording's, which go on rising after a reset."""
+
+    def messages(self, wanted: list[Connection], start_ns: int, stop_ns: int) -> Iterator[Record]:
+        """Of the file's own times."""
+        by_key, times_ns = {each.id: each for each in wanted}, self.rows["time_ns"]
+        rows = self.rows[np.isin(self.rows["connection"], list(by_key)) & (times_ns >= start_ns) & (times_ns < stop_ns)]
+        if not len(rows):
+            return iter(())
+        if len(self.rows) == len(self.part.index.rows):
+            return self.part.messages(wanted, start_ns, stop_ns)
+        return ((by_key[row["connection"]], int(row["time_ns"]), data) for row, data in self.part.index.read(rows))
 
 
 class Bag(Recording):
@@ -19,37 +49,56 @@ class Bag(Recording):
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self.path, self.truth = path, ""
         self.warnings: list[str] = []
-        self._parts: list[Part] = []
-        for file in storage_files(path, self._warn):
-            try:
-                self._parts.append(open_part(file, stack, self._warn))
-            except AdadsError as error:
-                self._warn(str(error))
+        opened = (open_split(copies, stack, self._warn) for copies in find_splits(path, self._warn))
+        parts = [part for part in opened if part and len(part.index.rows)]
         self.topics: dict[str, Topic] = {}
-        for connection in (each for part in self._parts for each in part.connections if each.msgcount):
+        for connection in (each for part in parts for each in part.connections if each.msgcount):
             known = self.topics.get(connection.topic, Topic(connection.topic, type_of(connection), 0))
             self.topics[known.name] = Topic(known.name, known.type, known.count + connection.msgcount)
         if not self.topics:
             raise AdadsError("; ".join([f"{path} holds no readable message", *self.warnings]))
-        self.start_ns = min(part.start_ns for part in self._parts)
-        self.end_ns = max(part.end_ns for part in self._parts)
+        self._lay_out_runs(parts)
 
     def entries(self, topics: Collection[str], start_ns: int = 0, stop_ns: int = END_OF_TIME_NS) -> Iterator[Entry]:
         """The messages of these topics, in the order of their recording."""
-        for part in self._parts:
+        for stretch in self._stretches:
+            part, _, shift_ns = stretch
             wanted = [
                 each
                 for each in part.connections
                 if each.msgcount and each.topic in topics and type_of(each) == self.topics[each.topic].type
             ]
-            if not wanted or part.end_ns <= start_ns or part.start_ns >= stop_ns:
-                continue
+            span_ns = max(start_ns - shift_ns, 0), min(stop_ns - shift_ns, END_OF_TIME_NS)
             try:
-                for connection, time_ns, data in part.messages(wanted, start_ns, stop_ns):
+                for connection, time_ns, data in stretch.messages(wanted, *span_ns):
                     if (message := self._decode(connection, data)) is not None:
-                        yield Entry(connection.topic, time_ns, message)
+                        yield Entry(connection.topic, time_ns + shift_ns, message)
             except Exception:  # rosbags passes on whatever its parsers and decompressors raise
                 self._warn(f"{part.name} is damaged, and its messages after the damage are left out")
+
+    def _lay_out_runs(self, parts: list[Part]) -> None:
+        """Each run follows the one before, whatever its own times are."""
+        numbers = {name: number for number, name in enumerate(self.topics)}
+        topics = []
+        for part in parts:
+            number_of = {each.id: numbers.get(each.topic, -1) for each in part.connections}
+            keys, which = np.unique(part.index.rows["connection"], return_inverse=True)
+            topics.append(np.array([number_of.get(key, -1) for key in keys.tolist()])[which])
+        times_ns = np.concatenate([part.index.rows["time_ns"] for part in parts])
+        cameras = [numbers[name] for name, topic in self.topics.items() if topic.type in _OF_CAMERAS]
+        runs = run_numbers(np.concatenate(topics), times_ns, cameras)
+        runs_by_part = np.split(runs, np.cumsum([len(each) for each in topics[:-1]], dtype=int))
+        self._stretches: list[_Stretch] = []
+        starts_ns, self.end_ns = list[int](), 0
+        for run in range(runs.max() + 1):
+            first_ns, last_ns = (int(limit(times_ns[runs == run])) for limit in (np.min, np.max))
+            starts_ns.append(self.end_ns + _PAUSE_NS if run else first_ns)
+            shift_ns = starts_ns[-1] - first_ns
+            self.end_ns = last_ns + shift_ns + 1
+            for part, own in zip(parts, runs_by_part, strict=True):
+                if len(rows := part.index.rows[own == run]):
+                    self._stretches.append(_Stretch(part, rows, shift_ns))
+        self.start_ns, *self.resets_ns = starts_ns
 
     def _decode(self, connection: Any, data: bytes) -> Any:
         try:

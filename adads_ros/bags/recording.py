@@ -1,6 +1,6 @@
 """What replay and evaluation need of a source of messages, be it a bag or a folder of frames."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -32,6 +32,8 @@ class Recording(Protocol):
     """The topic that is known to hold the true depth, or ""."""
     start_ns: int
     end_ns: int
+    resets_ns: Sequence[int] = ()
+    """Where a later run begins, because the recorder's clock started again. Entries' times go on rising there."""
 
     def entries(self, topics: Collection[str], start_ns: int = 0, stop_ns: int = END_OF_TIME_NS) -> Iterator[Entry]:
         """The messages of these topics, in the order of their recording."""

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -17,11 +17,9 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
-from adads_ros.bags import salvage
-from adads_ros.bags.recording import END_OF_TIME_NS
+from adads_ros.bags import indexes, salvage
 from adads_ros.bags.salvage import Record
 from adads_ros.errors import AdadsError
-from adads_ros.yaml_files import read_yaml
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -41,8 +39,7 @@ class Part:
 
     name: str
     connections: list[Connection]
-    start_ns: int
-    end_ns: int
+    index: indexes.Index
     messages: Callable[[Collection[Connection], int, int], Iterator[Record]]
     """Those of some connections, from a time and before another."""
 
@@ -55,28 +52,26 @@ def is_bag(path: Path) -> bool:
     return any(file.name == METADATA or is_storage_file(file) for file in (path.iterdir() if path.is_dir() else [path]))
 
 
-def storage_files(path: Path, warn: Warn) -> list[Path]:
-    """A bare file, or a folder's files in the order of their recording. metadata.yaml may be missing."""
-    if not path.exists():
-        raise AdadsError(f"{path} does not exist")
-    if not path.is_dir():
-        return storage_files(path.parent, warn) if path.name == METADATA else [path]
-    # `ros2 bag play` leaves an unpacked copy beside each compressed file.
-    found = {file.name.removesuffix(".zstd"): file for file in sorted(path.iterdir()) if is_storage_file(file)}
-    listed = _listed_files(path)
-    if any(name in found for name in listed):
-        if missing := [name for name in listed if name not in found]:
-            warn(f"{METADATA} lists files that are missing: {', '.join(missing)}")
-        return [found[name] for name in listed if name in found]
-    if not found:
-        raise AdadsError(f"{path} is not a bag: it holds no .mcap, .db3 or .bag file, and no frames")
-    if len({re.sub(r"\d+|\.active$", "", name) for name in found}) > 1:
-        raise AdadsError(f"{path} holds several recordings, so name one: {', '.join(found)}")
-    return [found[name] for name in sorted(found, key=lambda name: list(map(int, re.findall(r"\d+", name))))]
+def open_split(copies: list[Path], stack: ExitStack, warn: Warn) -> Part | None:
+    """The first copy that is whole, or else the one with the most messages, if any opens. `stack` closes it."""
+    tried: list[tuple[int, Part | None, list[str]]] = []
+    for path in copies:
+        faults: list[str] = []
+        try:
+            part = _open_file(path, stack, faults.append)
+        except AdadsError as error:
+            tried.append((-1, None, [*faults, str(error)]))
+            continue
+        if not faults and len(part.index.rows):
+            return part
+        tried.append((len(part.index.rows), part, faults))
+    _, best, faults = max(tried, key=lambda each: each[0])
+    for fault in faults:
+        warn(fault)
+    return best
 
 
-def open_part(path: Path, stack: ExitStack, warn: Warn) -> Part:
-    """`stack` closes it."""
+def _open_file(path: Path, stack: ExitStack, warn: Warn) -> Part:
     name = path.name
     if _starts_with(path, ZSTD_MAGIC):
         path = _unpacked(path, stack, warn)
@@ -91,31 +86,24 @@ def open_part(path: Path, stack: ExitStack, warn: Warn) -> Part:
     raise AdadsError(f"{name} is {'not an mcap, sqlite3 or ROS 1 bag' if path.stat().st_size else 'empty'}")
 
 
-def _listed_files(folder: Path) -> list[str]:
-    try:
-        listed = read_yaml(folder / METADATA)["rosbag2_bagfile_information"]["relative_file_paths"]
-        return [Path(name).name.removesuffix(".zstd") for name in listed]
-    except (OSError, AdadsError, KeyError, TypeError):
-        return []
-
-
 def _open_ros1(path: Path, name: str, stack: ExitStack) -> Part:
     reader = stack.enter_context(rosbag1.Reader(path))
-    return Part(name, list(reader.connections), reader.start_time, reader.end_time, reader.messages)
+    return Part(name, list(reader.connections), indexes.of_ros1(reader), reader.messages)
 
 
-def _open_ros2(reader: Any, name: str, stack: ExitStack) -> Part:
+def _opened(reader: Any, stack: ExitStack) -> Any:
     reader.open()
     stack.callback(reader.close)
-    return Part(name, list(reader.connections), reader.metadata.start_time, reader.metadata.end_time, reader.messages)
+    return reader
 
 
 def _open_mcap(path: Path, name: str, stack: ExitStack) -> Part:
-    reader = McapReader(path)
-    part = _open_ros2(reader, name, stack)
+    reader = _opened(McapReader(path), stack)
+    connections = list(reader.connections)
+    if any(chunk.channel_count for chunk in reader.chunks):
+        return Part(name, connections, indexes.of_mcap(reader), reader.messages)
     # The fastwrite preset has no index, without which rosbags stops at the first message that is out of order.
-    indexed = any(chunk.channel_count for chunk in reader.chunks)
-    return part if indexed else replace(part, messages=reader.messages_scan)
+    return Part(name, connections, indexes.of_scan(lambda: reader.messages_scan(connections)), reader.messages_scan)
 
 
 def _open_sqlite(path: Path, name: str, stack: ExitStack) -> Part:
@@ -123,7 +111,8 @@ def _open_sqlite(path: Path, name: str, stack: ExitStack) -> Part:
         page_bytes = int.from_bytes(stream.read(18)[16:], "big")
     if path.stat().st_size % page_bytes:
         raise EOFError("the last page is cut short, which SQLite would fill with zeros")
-    return _open_ros2(Sqlite3Reader(Path(quote(str(path)))), name, stack)  # rosbags puts the path in a URI as it is
+    reader = _opened(Sqlite3Reader(Path(quote(str(path)))), stack)  # rosbags puts the path in a URI as it is
+    return Part(name, list(reader.connections), indexes.of_sqlite(reader), reader.messages)
 
 
 _FORMATS = {
@@ -134,29 +123,27 @@ _FORMATS = {
 
 
 def _salvaged(path: Path, name: str, scan: Callable[[Path], Iterator[Record]], warn: Warn) -> Part:
+    connections: dict[int, Connection] = {}
+    whole = False
+
     def readable() -> Iterator[Record]:
+        nonlocal whole
         with suppress(Exception):
-            yield from scan(path)
+            for record in scan(path):
+                connections[record[0].id] = record[0]
+                yield record
+            # rosbags also refuses a whole mcap, if the recorder did not know one topic's definition.
+            whole = _ends_with(path, _MCAP_MAGIC)
 
     def messages(wanted: Collection[Connection], start_ns: int, stop_ns: int) -> Iterator[Record]:
         keys = {connection.id for connection in wanted}
         return (record for record in readable() if record[0].id in keys and start_ns <= record[1] < stop_ns)
 
-    connections: dict[int, Connection] = {}
-    counts: Counter[int] = Counter()
-    start_ns, end_ns = END_OF_TIME_NS, 0
-    try:
-        for connection, time_ns, _ in scan(path):
-            connections[connection.id] = connection
-            counts[connection.id] += 1
-            start_ns, end_ns = min(start_ns, time_ns), max(end_ns, time_ns + 1)
-        # rosbags also refuses a whole mcap, if the recorder did not know one topic's definition.
-        whole = _ends_with(path, _MCAP_MAGIC)
-    except Exception:
-        whole = False
+    index = indexes.of_scan(readable)
     if not whole:
-        warn(f"{name} is truncated or damaged: {counts.total()} messages before the damage are readable")
-    return Part(name, [connections[key]._replace(msgcount=n) for key, n in counts.items()], start_ns, end_ns, messages)
+        warn(f"{name} is truncated or damaged: {len(index.rows)} messages before the damage are readable")
+    counts = Counter(index.rows["connection"].tolist())
+    return Part(name, [connections[key]._replace(msgcount=n) for key, n in counts.items()], index, messages)
 
 
 def _unpacked(path: Path, stack: ExitStack, warn: Warn) -> Path:

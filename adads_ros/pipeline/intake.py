@@ -59,6 +59,12 @@ class Intake:
         self.confidence_pairer = NearestPairer(close, lead=TOF_IMAGE, partner=TOF_CONFIDENCE)
         self._awaiting_tf: deque[Frame] = deque()
 
+    def forget_joints(self) -> None:
+        """Drop what /tf has said, as tf2 does when time starts again. /tf_static stays."""
+        self._transforms = TransformTree(
+            {child: link for child, link in self._transforms.links.items() if not link.stamps_ns}
+        )
+
     @property
     def follows_tf(self) -> bool:
         """False while the pose is known without /tf."""

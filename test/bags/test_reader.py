@@ -2,6 +2,7 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import yaml
 from recordings import RGB, START_NS, TOF, TOF_INFO, scene_rows, write
 
 from adads_ros.bags.reader import open_bag
+from adads_ros.bags.storage import zstd
 from adads_ros.errors import AdadsError
 
 FORMATS = [
@@ -178,3 +180,54 @@ def test_what_is_no_bag_is_refused_by_name(tmp_path, files, name, cause):
         (tmp_path / file).write_bytes(content)
     with pytest.raises(AdadsError, match=cause):
         read(tmp_path / name)
+
+
+def three_splits(folder, storage, listed, name="bag_{}"):
+    """Two frames each. The first two are compressed, as a recorder leaves them that is killed in the third."""
+    rows = noisy_rows(6)
+    folder.mkdir()
+    for number in range(3):
+        part = write(folder.with_name(name.format(number)), rows[3 + 4 * number :][:4], storage)
+        file = Path(shutil.move(storage_of(part), folder))
+        if number < 2:
+            Path(f"{file}.zstd").write_bytes(zstd.compress(file.read_bytes()))
+            file.unlink()
+    facts = {"relative_file_paths": [name.format(number) + file.suffix for number in listed]}
+    (folder / "metadata.yaml").write_text(yaml.safe_dump({"rosbag2_bagfile_information": facts}))
+    return images_of(rows), file
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize(
+    ("listed", "name"),
+    [([2], "bag_{}"), ([0, 1], "rosbag2_2025_01_02-10_11_12_{}"), ([0], "{0}_b_2025_01_02-10_11_1{0}")],
+)
+def test_splits_that_the_metadata_does_not_list_are_read(tmp_path, storage, listed, name):
+    images, _ = three_splits(tmp_path / "bag", storage, listed, name)
+    assert read(tmp_path / "bag") == (images, [])
+
+
+def test_another_recordings_file_is_left_out_by_name(tmp_path):
+    images, file = three_splits(tmp_path / "bag", "mcap", [0, 1, 2], "run_1_{}")
+    shutil.copy(file, file.with_name("run_2_0.mcap"))
+    warning = "files of another recording than metadata.yaml's are left out: run_2_0.mcap"
+    assert read(tmp_path / "bag") == (images, [warning])
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize(("plain", "packed"), [(1, 0.5), (0.5, 1), (1, 0), (0, 1), (1, 1)])
+def test_of_two_copies_of_a_split_the_whole_one_is_read(tmp_path, storage, plain, packed):
+    images, file = three_splits(tmp_path / "bag", storage, [0, 1, 2])
+    whole = file.read_bytes()
+    for path, data, share in ((file, whole, plain), (Path(f"{file}.zstd"), zstd.compress(whole), packed)):
+        path.write_bytes(data[: int(share * len(data))])
+    assert read(tmp_path / "bag") == (images, [])
+
+
+def test_of_two_cut_copies_the_longer_is_read(tmp_path):
+    rows = noisy_rows(20)
+    whole = write(tmp_path / "whole.bag", rows, "ros1").read_bytes()
+    (folder := tmp_path / "bag").mkdir()
+    (folder / "a.bag").write_bytes(whole[: len(whole) // 4])
+    (longer := folder / "a.bag.active").write_bytes(whole[: len(whole) // 2])
+    assert read(folder) == read(longer)

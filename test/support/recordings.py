@@ -95,8 +95,9 @@ def sequence_rows(frames=25):
     return rows
 
 
-def write(path, rows, storage="mcap", compression=None):
+def write(path, rows, storage="mcap", compression=None, *, by_time=True):
     """`storage` is mcap, sqlite3 or ros1."""
+    rows = sorted(rows, key=lambda row: row[1]) if by_time else rows
     if storage == "ros1":
         return _write_ros1(path, rows, compression)
     writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage.upper()])
@@ -143,7 +144,7 @@ def _as_ros1(value):
 def _fill(writer, rows, store, serialise):
     connections = {}
     with writer:
-        for topic, time_ns, message in sorted(rows, key=lambda row: row[1]):
+        for topic, time_ns, message in rows:
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=store)
             writer.write(connections[topic], time_ns, serialise(message, message.__msgtype__))
