@@ -1,9 +1,7 @@
-# RealSense D405 (realsense-ros), whose colour comes rectified from the depth module.
+# RealSense D405 (realsense-ros). Its colour is not rectified, though drivers before 4.57.4 call it image_rect_raw.
 # Written from the driver's source, and not yet tried on hardware. docs/cameras.md lists the topics.
 /**:
   ros__parameters:
-    rgb:
-      rectified: true
     tof:
       radial: false
       rectified: true

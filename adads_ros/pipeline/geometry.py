@@ -14,6 +14,8 @@ from adads_ros.sensor.pairing import stamp_ns
 from adads_ros.sensor.transforms import TransformTree, frame_name, pose_matrix
 from adads_ros.settings import CameraSettings, TofSettings
 
+_MAX_STRETCH = 1.15  # real pincushion lenses stay under 1.05, and ifm's read the wrong way round are over 1.2
+
 
 class NoCameraInfoError(AdadsError):
     """A camera has neither sent CameraInfo nor been given a calibration file."""
@@ -66,7 +68,7 @@ class CalibrationSource:
         )
         try:
             stated = stated or Calibration.from_camera_info(info)
-            calibration = stated.for_image(*size, rectified=self._settings.rectified)
+            calibration = self._directed(stated.for_image(*size, rectified=self._settings.rectified), source)
         except AdadsError as error:
             raise AdadsError(f"{source} cannot be used: {error}; check {self._camera}.calibration") from error
         if calibration.doubt:
@@ -74,6 +76,25 @@ class CalibrationSource:
         if self._accepted and self._accepted[0] == stated and size not in (self._accepted[1], stated.raw.size):
             self._doubt_new_size(info, self._accepted[1], size, stamp)
         self._accepted, self._resized_ns = (stated, size), None
+        return calibration
+
+    def _directed(self, calibration: Calibration, source: str) -> Calibration:
+        """A user's own numbers may be a copy of the driver's, or a calibration tool's, which are in OpenCV's direction.
+
+        The cameras whose drivers map pixels to rays have barrel lenses, and so that tells the two apart.
+        """
+        lens, setting = calibration.raw.lens, f"{self._camera}.distortion"
+        if self._settings.distortion == "pixel_to_ray" and not lens.pixel_to_ray:
+            if self._settings.calibration and lens.fisheye:  # which is a barrel lens either way
+                self._warn(f"{source} is read as pixel_to_ray: if a calibration tool wrote it, set {setting} back")
+            if not self._fixed or lens.fisheye or calibration.stretch > 1:
+                calibration = calibration.as_pixel_to_ray()
+        if calibration.stretch > _MAX_STRETCH:
+            other = "ray_to_pixel" if calibration.raw.lens.pixel_to_ray else "pixel_to_ray"
+            self._warn(
+                f"{source} is doubtful: its D stretches the image's sides by {calibration.stretch - 1:.0%}, "
+                f"so it probably maps the other way; set {setting} to {other}"
+            )
         return calibration
 
     def _doubt_new_size(self, info: Any, old: tuple[int, int], new: tuple[int, int], stamp: int) -> None:
@@ -114,7 +135,8 @@ def tof_pose(
 def doubt_of_topic(camera: str, topic: str, info: Any, settings: CameraSettings) -> str:
     """A warning if ROS's name for a rectified image comes with a lens that would be undone again, or ""."""
     named = re.search(r"(^|[/_])rect(ified)?($|[/_])", re.sub(r"/compressed(Depth)?$", "", topic).rpartition("/")[2])
-    if not named or settings.rectified or settings.calibration or not np.any(info.d):
+    misnamed = "/color/image_rect_raw" in topic  # a D405's, before realsense-ros 4.57.4
+    if not named or misnamed or settings.rectified or settings.calibration or not np.any(info.d):
         return ""
     return f"{topic} is named as a rectified image, and would be undistorted twice: set {camera}.rectified to true"
 

@@ -1,8 +1,11 @@
 """What each preset's driver calls its topics and its colour frame, when it is launched with its own defaults."""
 
+import os
 import posixpath
 import re
+from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 COMPRESSED = re.compile(r"/compressed(Depth)?$")
 
@@ -31,9 +34,7 @@ DRIVERS = {
     "orbbec_femto": Driver("/camera", "depth/image_raw", "color/image_raw", "{name}_color_optical_frame"),
     "pmd_flexx2": Driver("/pmd_royale_ros_camera_node", "depth_image_0"),
     "realsense": Driver("/camera/camera", "depth/image_rect_raw", "color/image_raw", "{name}_color_optical_frame"),
-    "realsense_d405": Driver(
-        "/camera/camera", "depth/image_rect_raw", "color/image_rect_raw", "{name}_color_optical_frame"
-    ),
+    "realsense_d405": Driver("/camera/camera", "depth/image_rect_raw", "color/image_raw", "{name}_color_optical_frame"),
     "vl53l5cx": Driver("/vl53l5cx", "x29/image"),
 }
 _NO_DRIVER = Driver("", "tof/image")
@@ -42,6 +43,8 @@ _NO_DRIVER = Driver("", "tof/image")
 def remappings(preset: str, camera: str = "", **given: str) -> dict[str, str]:
     """For the node's inputs. Any of `rgb`, `tof`, `rgb_info` and `tof_info` that is `given` wins over the driver's."""
     driver, found = DRIVERS.get(preset, _NO_DRIVER), {}
+    if preset == "realsense_d405" and () < _installed_version("realsense2_camera") < (4, 57, 4):
+        driver = driver._replace(rgb="color/image_rect_raw")
     for role, image, info in (("rgb", driver.rgb, ""), ("tof", driver.tof, driver.tof_info)):
         below = camera or driver.camera if image or driver is _NO_DRIVER else ""
         topic = found[f"{role}/image"] = given.get(role) or posixpath.join(below, image or f"{role}/image")
@@ -54,3 +57,11 @@ def remappings(preset: str, camera: str = "", **given: str) -> dict[str, str]:
 def colour_frame(preset: str, camera: str = "") -> str:
     driver = DRIVERS.get(preset, _NO_DRIVER)
     return driver.frame.format(name=posixpath.basename((camera or driver.camera).rstrip("/")))
+
+
+def _installed_version(package: str) -> tuple[int, ...]:
+    """Of a package in the sourced workspaces, or () if there is none."""
+    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+        if (manifest := Path(prefix, "share", package, "package.xml")).is_file():
+            return tuple(map(int, ElementTree.parse(manifest).findtext("version", "0").split(".")))
+    return ()

@@ -1,6 +1,7 @@
 """A camera's calibration, from CameraInfo or from a file, and whether it can be an image's."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,17 @@ class Calibration:
             )
         return Calibration(source.resized(width, height), self.rectified.resized(width, height), self.doubt)
 
+    @property
+    def stretch(self) -> float:
+        """How much farther out the lens puts the image's side than a pinhole would. Under 1 for a barrel lens."""
+        return _stretch(self.raw)
+
+    def as_pixel_to_ray(self) -> "Calibration":
+        """With the same D read the other way round."""
+        if self.raw.lens.is_pinhole:
+            return self
+        return replace(self, raw=replace(self.raw, lens=replace(self.raw.lens, pixel_to_ray=True)))
+
     @classmethod
     def _from_matrices(cls, width: int, height: int, model: str, d: Any, k: Any, p: Any) -> "Calibration":
         d, k, p = (np.asarray(values, np.float64).ravel() for values in (d, k, p))
@@ -100,6 +112,12 @@ class Calibration:
         if k[0] > 0 and lens.is_pinhole:
             return cls(by_p, by_p, doubt=f"{fault}, so P is used")
         return cls(by_p, by_p, raw_fault=fault)
+
+
+@lru_cache(maxsize=16)  # each frame brings its CameraInfo anew
+def _stretch(camera: Camera) -> float:
+    x, _ = camera.unproject(np.array([-0.5]), np.array([camera.cy]))
+    return float((-0.5 - camera.cx) / camera.fx / x[0]) if x[0] else 1.0
 
 
 def _fault(camera: Camera) -> str:

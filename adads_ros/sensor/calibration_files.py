@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from adads_ros.rig_files import camera_in_chain, is_camchain, split_camera
+from adads_ros.sensor.lens import PIXEL_TO_RAY
 from adads_ros.settings import flatten
 from adads_ros.yaml_files import matrix_data, read_yaml
 
@@ -59,6 +60,8 @@ def _lens_model(keys: Mapping[str, list[Any]]) -> str:
     if other := [each for each in named if _OTHER_PROJECTION.search(each)]:
         raise ValueError(f"its model is {other[0]!r}, and we read only a pinhole with plumb_bob, rational or fisheye")
     stated = [str(each).lower() for each in keys.get("distortion_model", ())]
+    if stated and stated[0].endswith(PIXEL_TO_RAY):
+        return stated[0]
     if any(_FISHEYE.search(each) for each in (*named, *stated)) or any(keys.get("fisheye", ())):
         if not all(map(_FISHEYE.search, stated)):
             raise ValueError(f"it names both a fisheye and {stated[0]}: keep one")

@@ -11,12 +11,14 @@ from adads_ros.sensor.arrays import Array
 
 _MAX_ANGLE_RAD = np.radians(85)
 _RADIAL_TANGENTIAL = ("plumb_bob", "rational_polynomial", "brown_conrady", "radtan", "none", "")
+_REALSENSE = ("inverse_brown_conrady", "modified_brown_conrady")
+"""Whatever their names, librealsense takes rays to pixels by both. They are plumb_bob to a tenth of a pixel."""
 _MAX_PRISM_OR_TILT = 0.2
-_RIPPLE_SAMPLES, _FOLD = (
-    100,
-    0.97,
-)  # half the width of a ripple, and the share of its height that a real fold falls under
+_RIPPLE_SAMPLES = 100  # half the width of a ripple
+_FOLD = 0.97  # the share of a ripple's height that a real fold falls under
 _FISHEYE = ("equidistant", "fisheye")
+PIXEL_TO_RAY = "_pixel_to_ray"
+"""Ends the name of a model whose polynomial maps that way."""
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,16 @@ class Lens:
 
     coefficients: tuple[float, ...] = (0.0,) * 8
     fisheye: bool = False
+    pixel_to_ray: bool = False
+    """The polynomial is of the pixel's place and gives the ray, as ifm's does. OpenCV's is the other way round."""
 
     @classmethod
     def named(cls, model: str, coefficients: Array) -> "Lens":
         """From CameraInfo's `distortion_model` and D. Orbbec says plumb_bob and sends all eight values."""
-        name = model.lower().replace(" ", "_")
+        whole_name = model.lower().replace(" ", "_")
+        name = whole_name.removesuffix(PIXEL_TO_RAY)
         count = 4 if name in _FISHEYE else 8
-        if name not in _RADIAL_TANGENTIAL + _FISHEYE and coefficients.any():
+        if name not in _RADIAL_TANGENTIAL + _REALSENSE + _FISHEYE and coefficients.any():
             raise AdadsError(f"the distortion model {model!r} is not plumb_bob, rational_polynomial or equidistant")
         if count == 8 and coefficients[8:14].any() and np.abs(coefficients[8:14]).max() < _MAX_PRISM_OR_TILT:
             count = 14
@@ -40,7 +45,13 @@ class Lens:
             raise AdadsError(
                 f"{model} takes at most {count} distortion coefficients{beyond}, not these {len(coefficients)}"
             )
-        return cls(tuple((coefficients.tolist() + [0.0] * count)[:count]), fisheye=name in _FISHEYE)
+        return cls(tuple((coefficients.tolist() + [0.0] * count)[:count]), name in _FISHEYE, name != whole_name)
+
+    @property
+    def model(self) -> str:
+        """The name that `named` reads back."""
+        name = "equidistant" if self.fisheye else "rational_polynomial" if any(self.coefficients[5:]) else "plumb_bob"
+        return name + PIXEL_TO_RAY * self.pixel_to_ray
 
     @property
     def is_pinhole(self) -> bool:
@@ -48,6 +59,13 @@ class Lens:
 
     def distort(self, x: Array, y: Array) -> tuple[Array, Array]:
         """NaN beyond the angle where the polynomial folds back into the image."""
+        return self._solved(x, y) if self.pixel_to_ray else self._applied(x, y)
+
+    def undistort(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """The inverse of `distort`, and NaN where it has none."""
+        return self._applied(x, y) if self.pixel_to_ray else self._solved(x, y)
+
+    def _applied(self, x: Array, y: Array) -> tuple[Array, Array]:
         if self.is_pinhole:
             return x, y
         squared = x * x + y * y
@@ -56,8 +74,7 @@ class Lens:
         shift_x, shift_y = self._tangential_shift(x, y)
         return self._tilted(x * gain + shift_x, y * gain + shift_y, back=False)
 
-    def undistort(self, bent_x: Array, bent_y: Array) -> tuple[Array, Array]:
-        """The inverse of `distort`, and NaN where it has none."""
+    def _solved(self, bent_x: Array, bent_y: Array) -> tuple[Array, Array]:
         if self.is_pinhole:
             return bent_x, bent_y
         (radii, bent_radii), (bent_x, bent_y) = self._profile, self._tilted(bent_x, bent_y, back=True)
@@ -66,7 +83,7 @@ class Lens:
         for _ in range(20):  # the radial part is inverted by table, and the small tangential part by iteration
             x, y = bent_x - shift_x, bent_y - shift_y
             bent = np.maximum(np.sqrt(x * x + y * y), 1e-12)
-            gain = np.interp(bent, bent_radii, radii, right=np.nan) / bent
+            gain = np.interp(bent, bent_radii, radii, right=np.nan).astype(bent.dtype) / bent
             x, y, previous = x * gain, y * gain, (shift_x, shift_y)
             shift_x, shift_y = self._tangential_shift(x, y)
             unsettled = np.abs(shift_x - previous[0]) + np.abs(shift_y - previous[1]) > 1e-5
@@ -76,7 +93,7 @@ class Lens:
 
     @cached_property
     def _profile(self) -> tuple[Array, Array]:
-        """Radii before and after the lens, as far out as they rise together."""
+        """Radii before and after the polynomial, as far out as they rise together."""
         radii = np.tan(np.linspace(0, _MAX_ANGLE_RAD, 4096))
         with np.errstate(all="ignore"):
             bent = radii * self._radial_gain(radii**2)
@@ -101,9 +118,10 @@ class Lens:
         if self.fisheye:
             k1, k2, k3, k4 = self.coefficients
             radius = np.maximum(np.sqrt(squared), 1e-9)
-            angle = np.arctan(radius)
+            angle = radius if self.pixel_to_ray else np.arctan(radius)
             a2 = angle * angle
-            return angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4)))) / radius
+            bent = angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4))))
+            return (np.tan(np.where(bent < _MAX_ANGLE_RAD, bent, np.nan)) if self.pixel_to_ray else bent) / radius
         k1, k2, _, _, k3, k4, k5, k6 = self.coefficients[:8]
         gain = 1 + squared * (k1 + squared * (k2 + squared * k3))
         return gain / (1 + squared * (k4 + squared * (k5 + squared * k6))) if k4 or k5 or k6 else gain

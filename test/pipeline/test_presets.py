@@ -16,7 +16,7 @@ from adads_ros.settings_files import load_settings, presets
 
 PINHOLE = Camera.from_fov(80, 60, 55)
 DISTORTED = replace(PINHOLE, lens=BARREL)
-FISHEYE = replace(PINHOLE, lens=Lens((0.05, -0.01, 0.0, 0.0), fisheye=True))
+FISHEYE = replace(PINHOLE, lens=Lens((0.0,) * 4, fisheye=True))  # test_driver_lenses.py has its polynomials
 BESIDE = rolled(0, x=0.03)
 DRIVERS = [
     ("orbbec_femto", "16UC1", Setup(tof=DISTORTED, pose=BESIDE)),

@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 import cv2
+import ifm
 import numpy as np
 import pytest
 from analytic import IDENTITY, Setup
@@ -59,11 +60,12 @@ PUBLISHED = {
     ),
     "realsense_d405": (
         30,
-        Stream("/camera/camera/color/image_rect_raw", (848, 480), "rgb8"),
+        Stream("/camera/camera/color/image_raw", (848, 480), "rgb8"),
         Stream("/camera/camera/depth/image_rect_raw", (848, 480), "16UC1"),
     ),
     "vl53l5cx": (1, WEBCAM, Stream("/vl53l5cx/x29/image", (4, 4), "32FC1")),
 }
+LENSES = {"/ifm3d/camera_2d/rgb": ifm.COLOUR, "/ifm3d/camera_3d/distance": ifm.TOF}
 
 
 def message_of(stream, camera, radial):
@@ -73,7 +75,7 @@ def message_of(stream, camera, radial):
         points = pytest.importorskip("sensor_msgs_py.point_cloud2")
         return points.create_cloud_xyz32(header, 2 * np.dstack([*camera.rays, np.ones(camera.shape)]).reshape(-1, 3))
     if kind in ("16UC1", "mono16", "32FC1"):
-        metres = np.float32(2) / (camera.z_per_range if radial else np.ones(camera.shape, np.float32))
+        metres = ifm.wall(camera) if radial else np.full(camera.shape, 2, np.float32)
         message = live.MESSAGES.image(header, metres if kind == "32FC1" else np.rint(1000 * metres).astype(np.uint16))
     elif kind == "jpeg":
         data = cv2.imencode(".jpg", np.full((*camera.shape, 3), 99, np.uint8))[1].ravel()
@@ -91,7 +93,7 @@ def test_a_preset_is_enough(start_node, preset):
 
     (rate_hz, *streams), parameters, messages = PUBLISHED[preset], read_parameters(preset), {}
     for stream in streams:
-        camera = Camera.from_fov(*stream.size, 60)
+        camera = LENSES.get(stream.topic) or Camera.from_fov(*stream.size, 60)
         messages[stream.topic] = message_of(stream, camera, parameters.get("tof.radial"))
         if stream.has_info:
             info = live.MESSAGES.camera_info(messages[stream.topic].header, camera)
@@ -128,6 +130,19 @@ def test_another_namespace_takes_one_argument_and_a_given_topic_wins():
         "tof/camera_info": "/tof/camera_info",
     }
     assert all(ours == theirs for ours, theirs in remappings("").items())
+
+
+@pytest.mark.parametrize(
+    ("version", "image"),
+    [("4.55.1", "image_rect_raw"), ("4.57.3", "image_rect_raw"), ("4.57.4", "image_raw"), ("", "image_raw")],
+)
+def test_a_d405s_colour_topic_follows_the_installed_driver(tmp_path, monkeypatch, version, image):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", f"{tmp_path / 'overlay'}:{tmp_path}")
+    if version:
+        (share := tmp_path / "share" / "realsense2_camera").mkdir(parents=True)
+        (share / "package.xml").write_text(f"<package><version>{version}</version></package>")
+    assert remappings("realsense_d405")["rgb/image"] == f"/camera/camera/color/{image}"
+    assert remappings("realsense")["rgb/image"] == "/camera/camera/color/image_raw"
 
 
 def test_frames_that_best_effort_loses_are_diagnosed(start_node):
