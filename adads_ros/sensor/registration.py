@@ -11,11 +11,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from adads_ros.errors import AdadsError
 from adads_ros.sensor import warp
 from adads_ros.sensor.arrays import Array, fill_holes, resize_nearest
 from adads_ros.sensor.camera import Window
 from adads_ros.sensor.edges import edges, is_step, steepness
+from adads_ros.sensor.resampling import DepthSampler
 from adads_ros.sensor.rig import Rig
 
 _RIM_PX = 8  # the least width of a near surface's rim, which is at least a cell too
@@ -36,7 +36,7 @@ class Landing:
     tof_depth: Array
     """The same surfaces' z in the ToF's frame."""
     source: Array
-    """The pixel of the guide that each value came from, as an index into the flattened image."""
+    """The pixel of the guide that each value lies in, as an index into the flattened image."""
     shadowed: Array
     """Where the ToF does not see that surface, which was taken from beside the place."""
 
@@ -71,11 +71,9 @@ class Registration:
 
     @classmethod
     def of(cls, rig: Rig, depth: Array) -> "Registration":
-        """From the ToF's whole image, which may hold +Inf."""
+        """From the ToF's whole image, which may hold infinities, and need hold no reading."""
         cells = depth[rig.cells.slices]
-        if not (measured := np.isfinite(cells)).any():
-            raise AdadsError("no valid depth lies within the colour camera's view")
-        return cls(rig, np.where(measured, cells, np.float32(np.nan)))
+        return cls(rig, np.where(np.isfinite(cells), cells, np.float32(np.nan)))
 
     def to_guide(self, image: Array) -> Array:
         """An image of the colour camera's, as the ToF would see it. Whole pixels move, so no outline blurs."""
@@ -111,20 +109,18 @@ class Registration:
             )
 
         indices = rig.surely_seen if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
+        sampler = DepthSampler(depth)
 
-        def look_up(columns: Array, rows: Array) -> Array:
-            if depth.shape != rig.guide.shape:
-                columns = (columns + 0.5) * (depth.shape[1] / rig.guide.width) - 0.5
-                rows = (rows + 0.5) * (depth.shape[0] / rig.guide.height) - 0.5
-            return warp.nearest_pixels(indices, columns, rows).astype(np.intp)
+        def look_up(on_guide: Array) -> tuple[Array, Array]:
+            places = warp.rescaled(on_guide, rig.guide.shape, depth.shape)
+            return warp.take(indices, places, -1).astype(np.intp), sampler.at(places)
 
-        at_nodes = self._on_guide(rig.node_lines, sheet)
-        source = look_up(*map(spread, at_nodes))
-        outside = source < 0
-        z, shadowed = depth.take(source, mode="clip"), np.zeros(source.shape, bool)
+        at_nodes = warp.places(*self._on_guide(rig.node_lines, sheet))
+        source, z = look_up(spread(at_nodes))
+        outside, shadowed = source < 0, np.zeros(source.shape, bool)
         if rig.parallax_px_m:
             # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
-            behind = warp.between_nodes(self._background, warp.places(*at_nodes), cv2.INTER_NEAREST)
+            behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
             if behind[self._stretch >= _SHADOW_STRETCH].any():
                 np.maximum(z, spread(behind, cv2.INTER_NEAREST), out=z, where=spread(self._stretch) >= _SHADOW_STRETCH)
             # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
@@ -132,8 +128,7 @@ class Registration:
             rim = np.flatnonzero((slip > _TOLERANCE_PX / rig.parallax_px_m) & ~outside)
             pixels = (rig.colour.pixels if at is None else at).reshape(-1, 2).take(rim, axis=0)
             first = z.take(rim)
-            own = look_up(*self._on_guide(rig.sight_lines(*pixels.T), 1 / first))
-            second = depth.take(own)
+            own, second = look_up(warp.places(*self._on_guide(rig.sight_lines(*pixels.T), 1 / first)))
             holds = np.abs(1 / second - 1 / first) < slip.take(rim) / 4
             shadowed.put(rim, ~holds & is_step(first, second))
             outside.put(rim[own < 0], True)

@@ -65,6 +65,13 @@ def sample(image: Array, at: Array, interpolation: int = cv2.INTER_LINEAR) -> Ar
     return sample(image, _folded(at), interpolation).reshape(-1, *image.shape[2:])[: len(at)]
 
 
+def take(image: Array, at: Array, outside: float) -> Array:
+    """Whole pixels of a one-channel image at a list or a map of places, so that nothing blends."""
+    if at.ndim == 3:
+        return cv2.remap(image, at, None, cv2.INTER_NEAREST, borderValue=(outside,))  # type: ignore[call-overload]
+    return take(image, _folded(at), outside).ravel()[: len(at)]
+
+
 def nearest_pixels(indices: Array, columns: Array, rows: Array) -> Array:
     """What an int32 image holds at a list or a map of places, and -1 outside it."""
     if columns.ndim == 2:

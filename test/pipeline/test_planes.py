@@ -1,0 +1,66 @@
+"""A plane that goes in comes out smooth, and a step stays a step."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from analytic import AWKWARD, Blocky, Panel, Setup, rolled
+from normals import normal_errors_deg
+
+from adads_ros import Camera, Pipeline, Settings
+from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.sensor import warp
+from adads_ros.sensor.registration import Registration
+from adads_ros.sensor.resampling import DepthSampler
+
+SLANTED = Panel(1.2, normal=(0.36, 0.48, 0.8))
+AZURE = Setup(
+    tof=Camera.from_matrix(
+        640,
+        576,
+        [504.6076, 0, 332.7811, 0, 504.7325, 348.8297, 0, 0, 1],
+        [0.5479398, -0.0209714, 2.06e-05, -7.21e-05, -0.0026522, 0.8896791, 0.0861302, -0.0139104],
+        "rational_polynomial",
+    ),
+    pose=(-0.032083, -0.002205, 0.003884, -0.04312, -0.000249, -0.000581, 0.99907),
+    colour=Camera(1280, 720, 611.7953, 611.927, 639.3043, 365.8529),
+)
+RIGS = {
+    "an Azure Kinect": AZURE,
+    "rolled and distorted": AWKWARD,
+    "turned aside": Setup(tof=Camera.from_fov(120, 90, 55), pose=(0.04, 0, 0, 0, 0.1, 0, 0.995)),
+    "on its side": Setup(tof=Camera.from_fov(80, 60, 55), pose=rolled(87, y=0.05)),
+}
+
+
+class Even(Blocky):
+    """Interpolates nearness, which is exact on a plane."""
+
+    def __call__(self, rgb, depth):
+        z = 1 / cv2.resize(1 / depth, rgb.shape[1::-1])
+        return DepthEstimate(z, z * np.float32(0.005), 7, 0.25)
+
+
+@pytest.mark.parametrize("name", RIGS)
+def test_a_plane_is_thrown_back_smooth(name):
+    setup = replace(RIGS[name], panels=(SLANTED,))
+    depth = Pipeline(Settings().updated(setup.parameters()), Even())(setup.frame()).depth
+    assert np.isfinite(depth).mean() > 0.3
+    assert np.nanpercentile(normal_errors_deg(depth, setup.colour, SLANTED.normal), 95) < 2
+
+
+def test_nothing_is_blended_across_a_step_or_into_a_hole():
+    depth = np.ones((20, 20), np.float32)
+    depth[:, 7:], depth[12:15, 12:15] = 1.06, np.nan
+    places = np.random.default_rng(0).uniform(0, 19, (5000, 2)).astype(np.float32)
+    np.testing.assert_allclose(DepthSampler(depth).at(places), warp.take(depth, places, 0), rtol=1e-6)
+
+
+def test_a_map_needs_no_reading():
+    scene = Pipeline(Settings().updated(AWKWARD.parameters()), Even()).prepare(AWKWARD.frame())
+    rig = scene.registration.rig
+    empty = Registration.of(rig, np.full(rig.tof.shape, -np.inf, np.float32))
+    assert empty.to_guide(scene.view.rgb).shape == scene.tof_view.shape
+    assert np.isnan(empty.to_colour(np.full(rig.guide.shape, np.nan, np.float32)).depth).all()
+    assert np.isnan(empty.grid().depth).all()
