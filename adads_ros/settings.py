@@ -75,7 +75,7 @@ class TofSettings(CameraSettings):
     accuracy: float = Field(
         default=0.01, ge=0, le=1, description="The sensor's own bias as a share of range. The uncertainty includes it."
     )
-    min_range_m: float = Field(default=0.02, ge=0.001, le=1000, description="Nearer readings are no measurement.")
+    min_range_m: float = Field(default=0.02, ge=0.001, le=1000, description="Nearer readings say only that it is near.")
     max_range_m: float = Field(default=60.0, ge=0.001, le=1000, description="Farther readings say only that it is far.")
     confidence: Literal["none", "at_least", "at_most", "bits_clear"] = Field(
         default="none", description="How `tof/confidence` must compare with the threshold for a reading to count."
@@ -126,7 +126,7 @@ class OutputSettings(_Group):
         default="32FC1", description="Of `~/depth/image`: metres with NaN for no answer, or millimetres with 0."
     )
     infinite_beyond_range: bool = Field(
-        default=False, description="32FC1 depth is +Inf where it is too far, as in REP 117, and not NaN."
+        default=False, description="32FC1 depth is +Inf if too far and -Inf if too near, as in REP 117, and not NaN."
     )
     fill_px: float = Field(
         default=3.0, ge=0, le=100, description="How far holes are filled, in ToF pixels of 0.8° whatever the sensor."

@@ -29,7 +29,7 @@ class ColourCapture:
 
 @dataclass(frozen=True)
 class DepthCapture:
-    """z in metres, in the sensor's own cells. NaN is no return, and +Inf one from beyond range."""
+    """z in metres, in the sensor's own cells. NaN is no return, +Inf too far and -Inf too near."""
 
     depth: Array
     camera: Camera
@@ -61,18 +61,20 @@ class DepthDecoder:
     def __init__(self, settings: TofSettings, warn: Callable[[str], None], given: Calibration | None = None) -> None:
         self.settings, self.source = settings, CalibrationSource("tof", settings, warn, given)
         self._camera: Camera | None = None
-        self._gridder, self._warn = Gridder(), warn
+        self._to_metres, self._gridder, self._warn = readings.Scaler(settings), Gridder(), warn
+        self._organised_size = 0, 0
 
     def from_message(self, message: Any, info: Any, colour: Calibration, confidence: Any = None) -> DepthCapture:
         points = readings.decode_points(message) if hasattr(message, "fields") else None
-        if points is not None and min(points.shape[:2]) == 1:
+        if points is not None and min(points.shape[:2]) <= 1:
             return self._from_loose_points(message, points.reshape(-1, 3), info, colour)
         values = images.decode_depth(message) if points is None else points[..., 2]
         trust = None if confidence is None else images.decode_confidence(confidence)
-        depth = readings.to_metres(values, self.settings, trust)
+        depth = self._to_metres(values, trust)
         camera = self._camera_of(_size(depth), info, colour, stamp_ns(message))
         if points is not None:
             readings.check_points(points, camera)
+            self._organised_size = _size(depth)
         radial = self.settings.radial and points is None
         return DepthCapture(*self._in_cells(depth, camera, radial), stamp_ns(message), message.header.frame_id)
 
@@ -84,21 +86,23 @@ class DepthDecoder:
             raise AdadsError(
                 "a confidence image and the setting tof.confidence, which says how to read it, go together"
             )
-        depth = readings.to_metres(np.ascontiguousarray(np.ma.filled(values, 0)), self.settings, confidence)
+        depth = self._to_metres(np.ascontiguousarray(np.ma.filled(values, 0)), confidence)
         camera = self._camera_of(_size(depth), None, colour, stamp)
         return DepthCapture(*self._in_cells(depth, camera, self.settings.radial), stamp)
 
     def _from_loose_points(self, message: Any, points: Array, info: Any, colour: Calibration) -> DepthCapture:
         size = self.settings.width, self.settings.height
+        if not (all(size) or len(points)):
+            size = self._organised_size
         if not all(size) and not all(size := self.source.stated_size(info)):
             raise AdadsError(
                 "the ToF cloud is not organised, so its grid must be given: set tof.calibration, "
                 "or tof.fov_deg, tof.width and tof.height"
             )
-        if self.settings.confidence != "none":
+        if len(points) and self.settings.confidence != "none":
             raise AdadsError("tof.confidence cannot be matched to a cloud that is not organised: unset it")
         values, camera = self._gridder(points, self._camera_of(size, info, colour, stamp_ns(message)))
-        cells = self._in_cells(readings.to_metres(values, self.settings), camera, radial=False)
+        cells = self._in_cells(self._to_metres(values), camera, radial=False)
         return DepthCapture(*cells, stamp_ns(message), message.header.frame_id)
 
     def _camera_of(self, size: tuple[int, int], info: Any, colour: Calibration, stamp: int) -> Camera:

@@ -69,6 +69,5 @@ class Carrier:
             scene=scene,
             depth=carried.depth,
             uncertainty=carried.uncertainty,
-            beyond_range=carried.take(result.beyond_range),
             evidence=CarriedEvidence(result.evidence, carried),
         )

@@ -7,29 +7,52 @@ from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.sensor import readings
 from adads_ros.sensor.arrays import Array, resize_nearest
 from adads_ros.sensor.filling import judge_holes
+from adads_ros.sensor.hole_shapes import swept, without_dropouts
 from adads_ros.sensor.rig import Rig
+from adads_ros.sensor.states import State, mark
+
+_SHADOW_DOUBT = 0.08  # of the depth
+_NEAREST_M = 0.2  # how near a thing is looked for that is too near to measure
 
 
-def in_holes(estimate: DepthEstimate, guide: Array, cells: Array, rig: Rig, reach_deg: float) -> Array:
-    """The uncertainty on the guide: raised into each hole, and NaN where depth would be made up."""
-    doubt = estimate.uncertainty.copy()
-    if (holes := np.isnan(cells)).any():
-        parallax = rig.node_parallax[tuple(np.array(rig.node_parallax.shape[:2]) // 2)] if rig.parallax_px_m else None
-        filling, size = judge_holes(guide, holes, rig.guide.pixel_deg, parallax), rig.guide.size
-        np.maximum(doubt, filling.least_doubt(*size) * estimate.depth, out=doubt)
-        doubt[filling.guessed(reach_deg, *size) & resize_nearest(holes, *size)] = np.nan
-    return doubt
+def in_holes(estimate: DepthEstimate, guide: Array, cells: Array, rig: Rig, reach_deg: float) -> tuple[Array, Array]:
+    """On the guide: each pixel's state as far as holes decide it, and the uncertainty, raised into each hole.
+
+    `cells` are the readings themselves, with their infinities.
+    """
+    too_near, size = cells == -np.inf, rig.guide.size
+    if not (holes := np.isnan(cells) | too_near).any():
+        return np.zeros(rig.guide.shape, np.uint8), estimate.uncertainty
+    filling = judge_holes(guide, holes, rig.guide.pixel_deg, _parallax_px_m(rig), too_near)
+    doubt = np.maximum(estimate.uncertainty, filling.least_doubt(*size) * estimate.depth)
+    return filling.state(reach_deg, *size), doubt
 
 
-def beyond_range(doubt: Array, depth: Array, cells: Array, far_m: float) -> Array:
-    """+Inf where the scene is too far. The rim of such a cell is unknown, unless the model puts it far too."""
-    size, far_cells = depth.shape[::-1], cells >= far_m
+def mark_too_far(state: Array, depth: Array, cells: Array, far_m: float) -> None:
+    """The rim of a cell that is too far is unknown, unless the model's `depth` puts it at the stand-in `far_m` too."""
+    if not far_m:
+        return
+    size, far_cells, too_far = depth.shape[::-1], cells == np.inf, depth > far_m * readings.FARTHEST_ANSWER
     share = cv2.resize(far_cells.astype(np.float32), size)
-    doubt[resize_nearest(far_cells, *size)] = np.nan
-    too_far = depth > far_m * readings.FARTHEST_ANSWER
-    doubt[too_far] = np.nan
-    doubt[(share > 0.75) | (too_far & (share > 0))] = np.inf
-    return doubt
+    mark(state, resize_nearest(far_cells, *size) | too_far, State.UNKNOWN)
+    mark(state, (share > 0.75) | (too_far & (share > 0)), State.TOO_FAR)
+
+
+def mark_too_near(state: Array, cells: Array, rig: Rig) -> None:
+    """Such a thing has no distance, so the colour camera may see it anywhere along its parallax. Mark this last."""
+    if not (near_cells := cells == -np.inf).any():
+        return
+    size, parallax = rig.guide.size, _parallax_px_m(rig)
+    if parallax is not None:
+        cell_px = size[0] / cells.shape[1]
+        things = without_dropouts(near_cells, cell_px * rig.guide.pixel_deg)
+        state[resize_nearest(swept(things, parallax / cell_px / _NEAREST_M), *size) > 0] = State.UNKNOWN
+    mark(state, resize_nearest(near_cells, *size), State.TOO_NEAR)
+
+
+def in_shadows(doubt: Array, depth: Array, shadowed: Array) -> Array:
+    """The background's depth there was taken from beside the place."""
+    return np.maximum(doubt, shadowed * np.float32(_SHADOW_DOUBT) * depth) if shadowed.any() else doubt
 
 
 def when_misaligned(doubt: Array, depth: Array, off_px: float, focal_px: float) -> Array:
@@ -40,3 +63,8 @@ def when_misaligned(doubt: Array, depth: Array, off_px: float, focal_px: float) 
     around = np.ones((2 * round(off_px / shrink) + 3,) * 2, np.uint8)
     nearest, farthest = (resize_nearest(extreme(small, around), *size) for extreme in (cv2.erode, cv2.dilate))
     return np.maximum(doubt, np.maximum(farthest - depth, depth - nearest) / 2 + depth * tilt)
+
+
+def _parallax_px_m(rig: Rig) -> Array | None:
+    """How far the guide's middle moves, across and down, for each unit of nearness."""
+    return rig.node_parallax[tuple(np.array(rig.node_parallax.shape[:2]) // 2)] if rig.parallax_px_m else None

@@ -6,21 +6,24 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
+from adads_ros.sensor import states
 from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.carrying import Carried
 from adads_ros.sensor.cloud import on_a_surface, reading_points
+from adads_ros.sensor.readings import with_far_stand_in
 from adads_ros.sensor.registration import Landing, Registration
+from adads_ros.sensor.states import State
 from adads_ros.sensor.surfaces import GROUP_PX, MAX_GROUP, Surfaces, find_surfaces
 
 
 @dataclass(frozen=True)
 class Evidence:
     cells: Array
-    """All of the ToF's, with a far stand-in for those that are `beyond` range."""
-    beyond: Array
+    """All of the ToF's, as it read them."""
     registration: Registration
     guide: Array
     landing: Landing
+    state: Array
 
     def vouches(self, pixels: Array) -> Array:
         """Whether a reading supports the answer at each of these flat indices."""
@@ -48,7 +51,7 @@ class Evidence:
             seen[:] = cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)
             return whole
 
-        return find_surfaces(self.cells, self.beyond, colours, group, rig.tof.pixel_deg)
+        return find_surfaces(with_far_stand_in(self.cells)[0], self.cells == np.inf, colours, group, rig.tof.pixel_deg)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,16 @@ class CarriedEvidence:
 
     earlier: "Evidence | CarriedEvidence"
     carried: Carried
+
+    @cached_property
+    def state(self) -> Array:
+        """What could not be followed is unknown, and so is what has come into view."""
+        earlier, carried = self.earlier.state, self.carried
+        sources = carried.sources(carried.origin.camera.indices)
+        state = earlier.take(sources, mode="clip")
+        lost = states.has_depth(state) | ((state == np.uint8(State.TOO_FAR)) & ~carried.take(earlier == State.TOO_FAR))
+        state[np.isnan(carried.depth) & (lost | (sources < 0))] = State.UNKNOWN
+        return state
 
     def vouches(self, pixels: Array) -> Array:
         return self.earlier.vouches(self.carried.sources(pixels))

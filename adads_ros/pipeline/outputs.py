@@ -9,6 +9,7 @@ from adads_ros.pipeline.messages import CAMERA_INFO, FRAME_STATUS, IMAGE, POINT_
 from adads_ros.pipeline.process import Pipeline, Result, Scene
 from adads_ros.sensor import previews
 from adads_ros.sensor.arrays import Array, to_millimetres
+from adads_ros.sensor.states import State
 
 BRING_UP_TOPICS = {"tof/registered": IMAGE, "overlay": IMAGE}
 """Topics, with their types, that do not wait for the model."""
@@ -78,4 +79,7 @@ def _encoded(depth: Array, result: Result) -> Array:
     output = result.scene.settings.output
     if output.encoding == "16UC1":
         return to_millimetres(depth)
-    return np.where(result.beyond_range, np.float32(np.inf), depth) if output.infinite_beyond_range else depth
+    if output.infinite_beyond_range:
+        depth = depth.copy()
+        depth[result.beyond_range], depth[result.state == np.uint8(State.TOO_NEAR)] = np.inf, -np.inf
+    return depth

@@ -7,15 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from adads_ros.errors import AdadsError
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.pipeline import doubts
+from adads_ros.pipeline import answers, doubts
 from adads_ros.pipeline.captures import ColourCapture, ColourDecoder, DepthCapture, DepthDecoder
 from adads_ros.pipeline.carrier import Carrier
-from adads_ros.pipeline.evidence import Evidence
 from adads_ros.pipeline.geometry import check_frame_ids, check_shared_frame, needs_tf, tof_pose
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.results import ColourScene, Result, Scene
@@ -34,8 +32,6 @@ from adads_ros.settings import FILL_PX_DEG, Settings
 
 Model = Callable[[Array, Array], DepthEstimate]
 """An `Upsampler`, or anything that is called like one and has its `name`, `device` and `backend`."""
-
-_SHADOW_DOUBT = 0.08  # of the depth
 
 
 class _Setup(NamedTuple):
@@ -184,53 +180,39 @@ class Pipeline:
         return self._watch.add(scene.tof_view, registration.cells, registration.rig.guide, scene.view_ns, scene.tof_ns)
 
     def measure(self, scene: Scene) -> Result:
+        """The answer for the moment that the ToF measured. With nothing in range, the answer is to say so."""
+        carrier = self._carrier
+        if scene.lack:
+            self.warn(scene.lack)
+        result = answers.without_depth(scene) if scene.lack else self._sharpen(scene)
+        if scene.settings.output.rate == "rgb":
+            carrier.remember(result)
+        return result
+
+    def _sharpen(self, scene: Scene) -> Result:
         """Run the model on the ToF's own cells, and keep its answer only where the readings support it."""
-        settings, view, registration, carrier = scene.settings, scene.view, scene.registration, self._carrier
-        rig = registration.rig
+        settings, rig = scene.settings, scene.registration.rig
         all_cells, far_m = readings.with_far_stand_in(scene.tof.depth)
-        cells = _no_denser_than(all_cells[rig.cells.slices], rig.guide)
-        guide, misalignment = scene.tof_view, self.check_calibration(scene)
+        cells, as_read = (_no_denser_than(each[rig.cells.slices], rig.guide) for each in (all_cells, scene.tof.depth))
+        misalignment = self.check_calibration(scene)
 
         started = time.perf_counter()
         aligns = settings.align and getattr(self.upsampler, "align", False)
-        alignment = find_alignment(guide, cells) if aligns else Alignment()
-        if alignment.displacement is not None:
-            registration = Registration(rig, registration.cells, alignment.displacement)
-            guide = registration.to_guide(view.rgb)
+        alignment = find_alignment(scene.tof_view, cells) if aligns else Alignment()
+        registration, guide = _aligned(scene, alignment)
         model = self.upsampler.for_rig() if hasattr(type(self.upsampler), "for_rig") else self.upsampler
         estimate = model(guide, cells)
         inference_s = time.perf_counter() - started
+        if not np.isfinite(estimate.depth).any():
+            raise AdadsError("the model gave no finite depth for this frame")
 
-        landing = registration.to_colour(estimate.depth)
-        doubt = doubts.in_holes(estimate, guide, cells, rig, settings.output.fill_px * FILL_PX_DEG)
+        state, doubt = doubts.in_holes(estimate, guide, as_read, rig, settings.output.fill_px * FILL_PX_DEG)
+        doubts.mark_too_far(state, estimate.depth, as_read, far_m)
+        doubts.mark_too_near(state, as_read, rig)
         doubt = alignment.admitted(estimate.depth, doubt)
-        if (
-            misalignment
-            and misalignment.fault
-            and not (misalignment.is_small and registration.displacement is not None)
-        ):
+        if misalignment and misalignment.fault and not (misalignment.is_small and alignment.displacement is not None):
             doubt = doubts.when_misaligned(doubt, estimate.depth, misalignment.pixels, rig.guide.fx)
-        if far_m:
-            doubt = doubts.beyond_range(doubt, estimate.depth, cells, far_m)
-        if not registration.in_place:
-            doubt = doubt.take(landing.source, mode="clip")
-        unanswered = ~(landing.depth > 0) if view.seen is None else ~((landing.depth > 0) & view.seen)
-        beyond = ~unanswered & (doubt == np.inf) if far_m else np.zeros_like(unanswered)
-        unanswered |= ~np.isfinite(doubt)
-        if unanswered.all():
-            raise AdadsError("the model gave no finite depth where the ToF measured, within the colour camera's view")
-        depth = landing.depth.copy()
-        depth[unanswered] = doubt[unanswered] = np.nan
-        shadow = np.flatnonzero(landing.shadowed)
-        doubt.put(shadow, np.maximum(doubt.take(shadow), _SHADOW_DOUBT * depth.take(shadow)))
-        uncertainty = cv2.magnitude(doubt, depth * np.float32(settings.tof.accuracy))
-        evidence = Evidence(all_cells, np.isinf(scene.tof.depth), registration, guide, landing)
-        result = Result(
-            scene, depth, uncertainty, estimate.timestep, estimate.mean_sigma, inference_s, beyond, evidence
-        )
-        if settings.output.rate == "rgb":
-            carrier.remember(result)
-        return result
+        return answers.thrown_back(scene, registration, guide, replace(estimate, uncertainty=doubt), state, inference_s)
 
     def cloud(self, result: Result) -> Array:
         """Points of dtype `sensor.cloud.POINT`, in the colour camera's optical frame."""
@@ -257,6 +239,14 @@ def load_upsampler(settings: Settings) -> Model:
         second_stage=settings.second_stage,
         align=settings.align,
     )
+
+
+def _aligned(scene: Scene, alignment: Alignment) -> tuple[Registration, Array]:
+    """The map to the guide, and the guide."""
+    if alignment.displacement is None:
+        return scene.registration, scene.tof_view
+    registration = Registration(scene.registration.rig, scene.registration.cells, alignment.displacement)
+    return registration, registration.to_guide(scene.view.rgb)
 
 
 def _no_denser_than(cells: Array, guide: Camera) -> Array:

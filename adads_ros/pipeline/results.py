@@ -9,10 +9,12 @@ import numpy as np
 from adads_ros.pipeline.captures import ColourCapture, DepthCapture
 from adads_ros.pipeline.evidence import CarriedEvidence, Evidence
 from adads_ros.pipeline.intake import Frame
+from adads_ros.sensor import states
 from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.cloud import every, make_cloud
 from adads_ros.sensor.rectification import ColourView
 from adads_ros.sensor.registration import DepthGrid, Registration
+from adads_ros.sensor.states import State
 from adads_ros.settings import CloudSettings, Settings
 
 
@@ -49,6 +51,23 @@ class Scene:
         """The colour image as the ToF would see it: the model's guide, before alignment."""
         return self.registration.to_guide(self.view.rgb)
 
+    @cached_property
+    def lack(self) -> str:
+        """Why the model has no reading to work with, or ""."""
+        depth = self.tof.depth
+        if np.isfinite(self.registration.cells).any():
+            return ""
+        if np.isfinite(depth).any():
+            return "no valid depth lies within the colour camera's view: if that lasts, check the ToF's pose"
+        if (depth == -np.inf).any():
+            return (
+                "no valid depth, as the ToF reads under tof.min_range_m: if that lasts, uncover it or check tof.scale"
+            )
+        if (depth == np.inf).any():
+            return "no valid depth, as the ToF reads beyond tof.max_range_m: if that lasts, check it and tof.scale"
+        also = "" if self.settings.tof.confidence == "none" else " that passes tof.confidence_threshold"
+        return f"no valid depth, as the ToF has no return{also}: if that lasts, check the sensor"
+
     @property
     def guide(self) -> Array:
         """The part of the colour image that guides `grid`."""
@@ -79,9 +98,17 @@ class Result:
     timestep: int
     mean_sigma: float
     inference_s: float
-    beyond_range: Array
-    """True where there is no depth because the ToF says that it is too far."""
     evidence: Evidence | CarriedEvidence
+
+    @property
+    def state(self) -> Array:
+        """uint8: each pixel's `State`."""
+        return self.evidence.state
+
+    @property
+    def beyond_range(self) -> Array:
+        """True where there is no depth because the ToF says that it is too far."""
+        return self.state == np.uint8(State.TOO_FAR)
 
     @property
     def valid_fraction(self) -> float:
@@ -112,4 +139,4 @@ class Result:
         )
         certain = self.uncertainty[pixels] <= limit * depth
         vouched = self.evidence.vouches(self.scene.view.camera.indices[pixels])
-        return np.where(certain & vouched, depth, np.float32(np.nan))
+        return np.where(states.may_be_acted_on(self.state[pixels]) & certain & vouched, depth, np.float32(np.nan))

@@ -32,6 +32,8 @@ def health_of(session: Session) -> Health:
     if processor.failure and now_s - processor.failure.time_s < PATIENCE_S:
         some_succeed = now_s - processor.succeeded_s < PATIENCE_S
         return Health(DiagnosticStatus.WARN if some_succeed else DiagnosticStatus.ERROR, _failure(session))
+    if (lack := processor.lack) and now_s - lack.since_s > PATIENCE_S:
+        return Health(DiagnosticStatus.WARN if lack.sees_far else DiagnosticStatus.ERROR, lack.message, serious=True)
     if not session.pairs.count:
         return Health(DiagnosticStatus.WARN, "waiting for the first pair")
     if stuck := _stuck(session):

@@ -7,12 +7,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.carrier import NothingToCarryError
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.outputs import BRING_UP_TOPICS, STATUS_TOPIC, Outputs
 from adads_ros.pipeline.process import Pipeline
-from adads_ros.pipeline.results import Result
+from adads_ros.pipeline.results import Result, Scene
 from adads_ros.ros.message_types import MESSAGES
 from adads_ros.ros.meters import Meter
 from adads_ros.ros.publishers import Publishers
@@ -29,6 +31,15 @@ class Failure(NamedTuple):
     time_s: float
 
 
+class Lack(NamedTuple):
+    """The latest of an unbroken run of frames that had nothing in range."""
+
+    message: str
+    sees_far: bool
+    """Whether the ToF said that it is too far, which shows that it works."""
+    since_s: float
+
+
 class Processor:
     """Whatever goes wrong costs one frame."""
 
@@ -43,6 +54,7 @@ class Processor:
         self.idle = False
         """Whether the last pair found no subscriber."""
         self.failure: Failure | None = None
+        self.lack: Lack | None = None
         self.succeeded_s = float("-inf")
         self._lost: Counter[str] = Counter()
 
@@ -56,7 +68,7 @@ class Processor:
 
     def pause(self) -> None:
         self.worker.offer(None)
-        self._newest = self._answered = None
+        self._newest = self._answered = self.lack = None
         self.pipeline.forget()
 
     def stop(self) -> None:
@@ -92,18 +104,24 @@ class Processor:
         self.idle = not wanted
         self._check_age(frame)
         scene = pipeline.prepare(frame)
+        self._note_lack(scene)
         self._publishers.publish(Outputs(pipeline, MESSAGES).of_scene(scene, wanted))
         if BRING_UP_TOPICS.keys() >= set(wanted):
             pipeline.check_calibration(scene)
         else:
             self._check_age(frame)
             result = pipeline.measure(scene) if carried else pipeline.estimate(scene)
-            self.inference.add(result.inference_s)
+            if not scene.lack:
+                self.inference.add(result.inference_s)
             if carried:
                 self.carrier.offer(())  # the newest colour frame may have found nothing to carry
             else:
                 self._publish(result, frame, wanted)
         self.succeeded_s = time.monotonic()
+
+    def _note_lack(self, scene: Scene) -> None:
+        since_s = lack.since_s if (lack := self.lack) else time.monotonic()
+        self.lack = Lack(scene.lack, bool(np.isposinf(scene.tof.depth).any()), since_s) if scene.lack else None
 
     def _process_colour(self) -> None:
         frame, wanted = self._newest, self._publishers.subscribed()

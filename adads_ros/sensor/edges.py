@@ -16,6 +16,8 @@ def is_step(one: Array, other: Array) -> Array:
 
 def edges(depth: Array) -> Array:
     """The pixels on either side of a step. A hole counts as its nearest measurement."""
+    if np.isnan(depth).all():
+        return np.zeros(depth.shape, bool)
     filled, _ = fill_holes(depth)
     return is_step(local_min(filled), local_max(filled))
 

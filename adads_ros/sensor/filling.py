@@ -1,17 +1,22 @@
 """How far to believe depth where the ToF had no return: by the angle to a measurement, and by what the colour shows."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from adads_ros.sensor.arrays import Array
+from adads_ros.sensor.arrays import Array, fill_holes, local_max, resize_nearest
+from adads_ros.sensor.hole_shapes import SPARSE_DEG, in_squares, swept, without_dropouts
+from adads_ros.sensor.states import State, mark
 
 _PLACE_DEG = 0.6  # of the maps
-_DOUBT_PER_DEG, _DOUBT_PER_SQUARE_DEG = 0.02, 0.03  # of the depth: by default the cloud ends a degree into a hole
+_RIM_DEG = 1.0  # how far into a hole depth may be acted on
+_WIDE_DEG = 3.0  # the least width of a hole that has such a rim
+_DOUBT_PER_DEG, _DOUBT_PER_SQUARE_DEG = 0.02, 0.03  # of the depth
 _MOST_DOUBT = 0.5
-_SPARSE_DEG = 0.6  # up to which the usual gap of a sensor that is mostly holes is no hole
-_BLACK, _NEAREST_M = 0.2, 0.4  # a share of the frame's usual brightness, and how near such a thing is looked for
+_BLACK, _BLACK_LEVEL, _BLOWN_LEVEL = 0.2, 30, 250  # a share of the frame's usual brightness, and grey levels
+_NEAREST_M = 0.4  # how near a black thing is looked for
 _SURROUNDINGS_DEG, _SURROUNDINGS_CELLS = 3.0, 2.5  # the radius is the larger
 _BORDER_WEIGHT = 0.1  # a cell beside a hole may be mostly filled by the thing that returns nothing
 _USUAL_SPREADS, _LEAST_CONTRAST = 1.5, 25.0  # a colour farther than both together from its surroundings' is strange
@@ -19,28 +24,46 @@ _USUAL_SPREADS, _LEAST_CONTRAST = 1.5, 25.0  # a colour farther than both togeth
 
 @dataclass(frozen=True)
 class Filling:
-    """Maps with the guide's view, at a fraction of its size."""
+    """Maps with the guide's view. The first two have a fraction of its size, and the others the ToF's cells."""
 
     distance_deg: Array
     """From the nearest cell that has a reading."""
     strange: Array
-    """In or beside a hole, and with a colour that the measured surroundings lack: a black post, or a doorway."""
+    """Where the colour image shows, or could hide, a thing that gave no reading: a black post, or a doorway."""
+    holes: Array
+    narrow: Array
+    """Holes that are no dropouts, and that their rims would close."""
+    by_too_near: Array
+    """Holes that lie closer to a cell that is too near than to any reading."""
 
     def least_doubt(self, width: int, height: int) -> Array:
         """A floor under the uncertainty, as a share of the depth."""
-        deep_deg = np.maximum(self.distance_deg - min(float(np.median(self.distance_deg[::3, ::3])), _SPARSE_DEG), 0)
+        deep_deg = self._deep_deg()
         share = deep_deg * (_DOUBT_PER_DEG + _DOUBT_PER_SQUARE_DEG * deep_deg)
         share[self.strange] = _MOST_DOUBT
         return cv2.resize(np.minimum(share, _MOST_DOUBT), (width, height))
 
-    def guessed(self, reach_deg: float, width: int, height: int) -> Array:
-        """Where a hole's depth would be made up."""
-        distance_deg = np.where(self.strange, np.float32(2 * reach_deg), self.distance_deg)
-        return cv2.resize(distance_deg, (width, height)) >= reach_deg
+    def state(self, reach_deg: float, width: int, height: int) -> Array:
+        """MEASURED, FILLED, GUESSED, or NO_RETURN where depth would be made up, as it is past `reach_deg`."""
+        size = width, height
+        cells = np.zeros(self.holes.shape, np.uint8)
+        mark(cells, self.holes, State.FILLED)
+        mark(cells, self.narrow, State.GUESSED)
+        mark(cells, self.by_too_near, State.NO_RETURN)
+        state = resize_nearest(cells, *size)
+        in_hole, strange = state > 0, cv2.resize(self.strange.view(np.uint8) * np.uint8(8), size) > 0
+        mark(state, strange | (cv2.resize(self._deep_deg(), size) > _RIM_DEG), State.GUESSED)
+        mark(state, in_hole & (strange | (cv2.resize(self.distance_deg, size) >= reach_deg)), State.NO_RETURN)
+        return state
+
+    def _deep_deg(self) -> Array:
+        return np.maximum(self.distance_deg - min(float(np.median(self.distance_deg[::3, ::3])), SPARSE_DEG), 0)
 
 
-def judge_holes(guide: Array, holes: Array, pixel_deg: float, parallax_px_m: Array | None = None) -> Filling:
-    """`holes` marks the cells without a return, and `pixel_deg` is the angle of one of the guide's pixels.
+def judge_holes(
+    guide: Array, holes: Array, pixel_deg: float, parallax_px_m: Array | None = None, too_near: Array | None = None
+) -> Filling:
+    """`holes` marks the cells without a reading, of which some may be `too_near`. `pixel_deg` is the guide's.
 
     `parallax_px_m` is how far a point moves on the guide, across and down, for each unit of nearness.
     """
@@ -48,27 +71,36 @@ def judge_holes(guide: Array, holes: Array, pixel_deg: float, parallax_px_m: Arr
     place_px = max(_PLACE_DEG / pixel_deg, 2)
     size = max(round(width / place_px), 1), max(round(height / place_px), 1)
     place_deg, cell_places = pixel_deg * width / size[0], size[0] / holes.shape[1]
-    if cell_places < 1:  # any reading among a place's cells counts
-        holes = cv2.erode(holes.view(np.uint8), np.ones((2 * int(0.5 / cell_places) + 1,) * 2, np.uint8))
-    hole = cv2.resize(holes.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    hole = 1 - _any_in_place(~holes, size)
     distance_deg = np.minimum(cv2.distanceTransform(hole, cv2.DIST_L2, 3), sum(size)) * np.float32(place_deg)
-    colour = cv2.resize(cv2.resize(guide, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
+    samples = cv2.resize(guide, (2 * size[0], 2 * size[1]))
     radius = round(max(_SURROUNDINGS_DEG / place_deg, _SURROUNDINGS_CELLS * cell_places))
-    cell = max(round(cell_places), 1)
-    strange = _strange(colour, hole, cell, min(radius, max(size)))
-    if parallax_px_m is not None:
-        strange |= _black_within_parallax(colour, hole, cell, parallax_px_m / place_px)
-    return Filling(distance_deg, cv2.dilate(strange, np.ones((3, 3), np.uint8)).view(bool))
+    colour = cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
+    strange = _strange(colour, hole, max(round(cell_places), 1), min(radius, max(size)))
+
+    # A thing with no distance has an unknown parallax, so the guide may show it beside its hole, over what is behind.
+    cell_deg, parallax = place_deg * cell_places, np.zeros(2) if parallax_px_m is None else parallax_px_m / place_px
+    solid = without_dropouts(holes, cell_deg)
+    strange |= swept(_any_in_place(solid, size), parallax / _NEAREST_M) & _may_be_black(samples, hole)
+    by_too_near = np.zeros_like(holes)
+    if too_near is not None and too_near.any():
+        by_too_near = fill_holes(np.where(holes & ~too_near, np.nan, too_near).astype(np.float32))[0] > 0
+    narrow = solid & ~in_squares(holes, math.ceil(_WIDE_DEG / cell_deg))
+    return Filling(distance_deg, local_max(strange).view(bool), holes, narrow, by_too_near)
 
 
-def _black_within_parallax(colour: Array, hole: Array, cell: int, parallax: Array) -> Array:
-    """A black thing's distance is unknown, so the guide may show it beside its own hole, over what is behind it."""
-    grey, farthest = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.round(parallax / _NEAREST_M).astype(int)
-    reach = min(int(np.abs(farthest).max()), max(hole.shape))
-    line = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach, reach), (reach + farthest).tolist(), (1,))
-    solid = cv2.morphologyEx(hole, cv2.MORPH_OPEN, np.ones((cell + 1 | 1,) * 2, np.uint8))  # more than a dropout
-    usual = cv2.mean(grey, 1 - hole)[0]  # of what was measured, since the thing may fill most of the view
-    return np.logical_and(cv2.dilate(solid, line), grey < _BLACK * usual)
+def _any_in_place(cells: Array, size: tuple[int, int]) -> Array:
+    """1 where a place has any of these cells."""
+    around = np.ones((2 * int(cells.shape[1] / size[0] / 2) + 1,) * 2, np.uint8)
+    return cv2.resize(cv2.dilate(cells.view(np.uint8), around), size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _may_be_black(samples: Array, hole: Array) -> Array:
+    """Where the colour does not rule out a black thing: nowhere in the dark, or in a frame that is blown out."""
+    grey = cv2.cvtColor(samples, cv2.COLOR_RGB2GRAY)
+    darkest = np.minimum.reduce([grey[row::2, column::2] for row in (0, 1) for column in (0, 1)])
+    usual = cv2.mean(darkest, 1 - hole)[0]  # of what was measured, since the thing may fill most of the view
+    return (darkest < max(_BLACK * usual, _BLACK_LEVEL)) | (usual > _BLOWN_LEVEL)
 
 
 def _strange(colour: Array, hole: Array, cell: int, radius: int) -> Array:

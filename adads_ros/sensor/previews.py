@@ -46,6 +46,6 @@ def overlay(rgb: Array, grid: DepthGrid) -> Array:
     inside = picture[grid.window.slices]
     np.copyto(inside, rgb[grid.window.slices], where=resize_nearest(np.isfinite(grid.depth), *size)[..., None])
     # An occlusion shadow belongs to the background, so the edge is drawn where the near surface ends.
-    behind = np.where(np.isnan(grid.depth), cv2.dilate(grid.filled, np.ones((7, 7), np.uint8)), grid.depth)
+    behind = np.where(np.isnan(grid.depth), cv2.dilate(np.fmax(grid.filled, 0), np.ones((7, 7), np.uint8)), grid.depth)
     inside[edges(resize_nearest(behind, *size)) & resize_nearest(grid.hole_distance_px < 2, *size)] = _EDGE_COLOUR
     return picture

@@ -1,5 +1,6 @@
-"""From a ToF driver's values to z in metres, with NaN for no return and +Inf for one beyond range."""
+"""From a ToF driver's values to z in metres, as in REP 117: NaN is no return, +Inf too far and -Inf too near."""
 
+import math
 from typing import Any
 
 import cv2
@@ -15,29 +16,67 @@ from adads_ros.settings import TofSettings
 PLAUSIBLE_M = (0.02, 100.0)
 FARTHEST_ANSWER = 0.55
 """Of the far stand-in: a little behind the farthest reading."""
+_SATURATED = 65535  # also in a 16-bit image that has been given a wider type
+_PLANE_SHARE = 0.99  # of the farthest reading, from which others lie on a renderer's far plane
+_TINY_M = 0.005  # a scene this small is in the wrong unit,
+_SHRINKING = 0.01  # if the scale is under this share of the usual one, and has given no frame in range yet
 _SPECK_CELLS, _SPECK_DEG, _SPECK_AGREEMENT = 5, 1.0, 1.1
 
 
-def to_metres(values: Array, settings: TofSettings, confidence: Array | None = None) -> Array:
-    """Scale readings. Those that are too far become +Inf, and those that are too near or not trusted NaN."""
-    scale = settings.scale or (0.001 if values.dtype.kind in "ui" else 1.0)
-    with np.errstate(over="ignore", invalid="ignore"):
-        metres = values.astype(np.float32) * np.float32(scale)
-    answered, too_far = metres >= settings.min_range_m, metres > settings.max_range_m
-    valid = answered & ~too_far
-    if np.count_nonzero(valid) < 0.1 * valid.size:
-        _check_unit(metres, scale, settings)
-    if not valid.any():
-        raise AdadsError(
-            f"no valid depth between tof.min_range_m ({settings.min_range_m:g}) "
-            f"and tof.max_range_m ({settings.max_range_m:g})"
-        )
-    if confidence is not None:
-        answered &= _trusted(confidence, values.shape, settings)
-        if not (valid & answered).any():
-            raise AdadsError(f"no valid depth passes tof.confidence_threshold ({settings.confidence_threshold:g})")
-    metres[too_far], metres[~answered] = np.inf, np.nan
-    return metres
+class Scaler:
+    """One sensor's values in metres. Refuses those that can only be in another unit."""
+
+    def __init__(self, settings: TofSettings) -> None:
+        self._settings, self._far_plane_m, self._was_in_range = settings, math.nan, False
+
+    def __call__(self, values: Array, confidence: Array | None = None) -> Array:
+        settings, whole = self._settings, values.dtype.kind in "ui"
+        usual_scale = 0.001 if whole else 1.0
+        scale = settings.scale or usual_scale
+        with np.errstate(over="ignore", invalid="ignore"):
+            metres = values.astype(np.float32)
+            saturated = (metres == _SATURATED) | (whole and values == np.iinfo(values.dtype).max)
+            metres *= np.float32(scale)
+        too_near = metres == -np.inf
+        metres[saturated | (metres <= 0)] = np.nan
+        self._check_unit(metres, scale, usual_scale)
+        if confidence is not None:
+            metres[~_trusted(confidence, values.shape, settings)] = np.nan
+        metres[metres > settings.max_range_m] = np.inf
+        metres[too_near | (metres < settings.min_range_m)] = -np.inf
+        return metres
+
+    def _check_unit(self, metres: Array, scale: float, usual_scale: float) -> None:
+        """A covered sensor and a simulator's sky are out of range too, and both are answers."""
+        settings = self._settings
+        farthest_m = max(PLAUSIBLE_M[1], settings.max_range_m)
+        readings = metres[np.isfinite(metres)]
+        in_range = (readings >= settings.min_range_m) & (readings <= settings.max_range_m)
+        if not readings.size:
+            return
+        fits = bool(np.count_nonzero(in_range) >= 0.1 * metres.size)
+        self._was_in_range |= fits
+        median_m = math.nan if fits else float(np.median(readings))
+        too_far = median_m > farthest_m and not self._ends_in_far_plane(readings, farthest_m)
+        shrunk = scale < _SHRINKING * usual_scale and not self._was_in_range
+        if too_far or (shrunk and median_m < min(_TINY_M, settings.min_range_m)):
+            raise AdadsError(
+                f"depth looks like the wrong unit, with a median of {median_m:.3g} m: "
+                f"tof.scale is {scale:g} metres a unit, so try {scale / 1000 if too_far else scale * 1000:g}"
+            )
+        if (top_m := float(readings.max())) > farthest_m:
+            self._far_plane_m = top_m
+
+    def _ends_in_far_plane(self, readings: Array, farthest_m: float) -> bool:
+        """A renderer gives all that it misses one depth, and the rest of its frame is then plausible.
+
+        With no rest it could be a wall in millimetres, unless that depth is a power of ten or was seen before.
+        """
+        top_m = float(readings.max())
+        if (rest := readings[readings < _PLANE_SHARE * top_m]).size:
+            return bool(np.median(rest) <= farthest_m)
+        is_round = readings.min() == top_m == 10.0 ** round(math.log10(top_m))
+        return bool(is_round) or math.isclose(top_m, self._far_plane_m, rel_tol=1 - _PLANE_SHARE)
 
 
 def without_junk(depth: Array, cell_deg: float) -> Array:
@@ -57,15 +96,19 @@ def without_junk(depth: Array, cell_deg: float) -> Array:
     touching = np.count_nonzero(around[:, 1:-1, 1:-1] > 0, axis=(1, 2)) > 1
     junk, clean = touching & ~agree, depth.copy()
     clean[rows[junk], columns[junk]] = np.nan
-    return clean if np.isfinite(clean).any() else depth
+    return clean
 
 
 def with_far_stand_in(depth: Array) -> tuple[Array, float]:
-    """Give readings beyond range a depth behind all others, so that their outlines are drawn. Return it too, or 0."""
-    if not (beyond := np.isinf(depth)).any():
+    """Cells for the model, in which those that are too near are holes.
+
+    Those that are too far get a depth behind all others, so that their outlines are drawn. It is returned too, or 0.
+    """
+    if not (infinite := np.isinf(depth)).any():
         return depth, 0.0
-    far_m = np.float32(2) * depth[np.isfinite(depth)].max(initial=0)
-    return np.where(beyond, far_m, depth), float(far_m)
+    beyond = depth == np.inf
+    far_m = np.float32(2) * depth[np.isfinite(depth)].max(initial=_TINY_M) * beyond.any()
+    return np.where(beyond, far_m, np.where(infinite, np.float32(np.nan), depth)), float(far_m)
 
 
 def to_sensor_size(depth: Array, enlargement: float) -> Array:
@@ -80,6 +123,8 @@ def to_sensor_size(depth: Array, enlargement: float) -> Array:
 def decode_points(message: Any) -> Array:
     """A PointCloud2 as rows by columns by (x, y, z)."""
     width, height, size, step = map(int, (message.width, message.height, message.point_step, message.row_step))
+    if not (width and height):  # a driver that drops the cells without a return
+        return np.empty((1, 0, 3), np.float32)
     if min(width, height) != 1 or width * height > MAX_PIXELS:
         check_size(width, height, "the ToF cloud")
     fields = [field for field in message.fields if field.name in ("x", "y", "z") and field.count == 1]
@@ -104,19 +149,6 @@ def check_points(points: Array, camera: Camera) -> None:
         in_place = np.hypot(seen_columns - columns, seen_rows - rows) < 1 + 0.05 * camera.width
     if np.count_nonzero(in_place) < np.count_nonzero(measured) / 2:
         raise AdadsError("the ToF cloud does not match its calibration: it must be in the optical frame, z forward")
-
-
-def _check_unit(metres: Array, scale: float, settings: TofSettings) -> None:
-    readings = metres[np.isfinite(metres) & (metres > 0)]
-    if readings.size == 0:
-        return
-    median = float(np.median(readings))
-    too_far = median > max(PLAUSIBLE_M[1], settings.max_range_m)
-    if too_far or median < min(PLAUSIBLE_M[0], settings.min_range_m):
-        raise AdadsError(
-            f"depth looks like the wrong unit, with a median of {median:.3g} m: "
-            f"tof.scale is {scale:g} metres a unit, so try {scale / 1000 if too_far else scale * 1000:g}"
-        )
 
 
 def _trusted(confidence: Array, shape: tuple[int, ...], settings: TofSettings) -> Array:

@@ -77,7 +77,6 @@ def test_each_bad_frame_costs_only_itself_and_is_logged_once(start_node):
     cut.rgb.data.pop()
     bad = {
         "does not fit 64x48 rgb8": cut,
-        "no valid depth": node.frame(SETUP, readings=np.zeros((12, 16), np.uint16)),
         "'mono8' is refused": node.frame(SETUP, readings=np.ones((12, 16), np.uint8)),
         "MemoryError": node.frame(wall(OUT_OF_MEMORY_M)),
         "kernel failed": node.frame(wall(CRASH_M)),
@@ -90,6 +89,20 @@ def test_each_bad_frame_costs_only_itself_and_is_logged_once(start_node):
     burst(node, wall(CRASH_M), 10)
     assert node.log.count("kernel failed") <= 2
     assert "Traceback" not in node.log
+
+
+def test_nothing_in_range_is_published_and_named_if_it_lasts(start_node):
+    node = start_node(SETUP.parameters())
+    node.show(SETUP)
+
+    def blank(value):
+        return node.frame(SETUP, readings=np.full((12, 16), value, np.float32))
+
+    assert np.isnan(live.pixels(node.exchange(blank(np.inf), ["depth/image"])["depth/image"])).all()
+    assert node.diagnosis("the ToF reads beyond", lambda: node.send(blank(np.inf))).level == b"\x01"
+    status = node.diagnosis("the ToF has no return", lambda: node.send(blank(0)))
+    assert (status.level, figures(status)["dropped_unusable"]) == (b"\x02", "0")
+    assert node.diagnosis("running", stream(node)).level == b"\x00"
 
 
 def test_diagnostics_lead_through_a_bring_up(start_node):

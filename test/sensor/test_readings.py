@@ -12,17 +12,35 @@ from adads_ros.settings import TofSettings
 NAN = np.nan
 
 
+def to_metres(values, settings, confidence=None):
+    return readings.Scaler(settings)(values, confidence)
+
+
 def test_the_scale_follows_the_encoding_unless_it_is_set():
-    np.testing.assert_allclose(readings.to_metres(np.uint16([[0, 1500]]), TofSettings()), [[NAN, 1.5]])
-    np.testing.assert_allclose(readings.to_metres(np.uint16([[5000]]), TofSettings(scale=0.0002)), [[1]], rtol=1e-6)
+    np.testing.assert_allclose(to_metres(np.uint16([[0, 1500]]), TofSettings()), [[NAN, 1.5]])
+    np.testing.assert_allclose(to_metres(np.uint16([[5000]]), TofSettings(scale=0.0002)), [[1]], rtol=1e-6)
 
 
-def test_too_far_stays_apart_from_no_return():
+def test_too_far_and_too_near_stay_apart_from_no_return():
     values = np.float32([[0, NAN, np.inf, -np.inf, -1, 0.1, 5, 2]])
     np.testing.assert_array_equal(
-        readings.to_metres(values, TofSettings(min_range_m=0.2, max_range_m=4)),
-        [[NAN, NAN, np.inf, NAN, NAN, NAN, np.inf, 2]],
+        to_metres(values, TofSettings(min_range_m=0.2, max_range_m=4)),
+        [[NAN, NAN, np.inf, -np.inf, NAN, -np.inf, np.inf, 2]],
     )
+
+
+@pytest.mark.parametrize("scale", [0, 0.00025, 0.0001])
+@pytest.mark.parametrize(
+    "code", [np.uint16(65535), np.int16(32767), np.int32(65535), np.uint32(2**32 - 1), np.int32(2**31 - 1)]
+)
+def test_a_saturation_code_is_no_return_in_any_unit(code, scale):
+    depth = to_metres(np.array([[code, 4000]], code.dtype), TofSettings(scale=scale))
+    np.testing.assert_allclose(depth, [[NAN, 4000 * (scale or 0.001)]], rtol=1e-6)
+
+
+def test_metres_that_are_scaled_as_millimetres_are_refused():
+    with pytest.raises(AdadsError, match=r"wrong unit.*try 1$"):
+        to_metres(np.float32([[1.2, 3]]), TofSettings(scale=0.001))
 
 
 @pytest.mark.parametrize(
@@ -31,7 +49,7 @@ def test_too_far_stays_apart_from_no_return():
 )
 def test_confidence_rules(rule, threshold, kept):
     settings = TofSettings(confidence=rule, confidence_threshold=threshold)
-    depth = readings.to_metres(np.ones((1, 4), np.float32), settings, np.uint8([[0, 1, 2, 3]]))
+    depth = to_metres(np.ones((1, 4), np.float32), settings, np.uint8([[0, 1, 2, 3]]))
     np.testing.assert_array_equal(np.isfinite(depth[0]), kept)
 
 
@@ -39,15 +57,13 @@ def test_confidence_rules(rule, threshold, kept):
     ("values", "confidence", "cause"),
     [
         (np.float32([[1500, 2000]]), None, "wrong unit.*try 0.001"),
-        (np.uint16([[2, 3]]), None, "wrong unit.*try 1"),
-        (np.float32([[0, NAN]]), None, "no valid depth"),
-        (np.float32([[1, 2]]), np.uint8([[0, 0]]), "tof.confidence_threshold"),
+        (np.float32([[0.5, *range(900, 3000, 100)]]), None, "wrong unit.*try 0.001"),
         (np.float32([[1, 2]]), np.uint8([[1]]), "confidence image is 1x1"),
     ],
 )
 def test_unusable_readings_are_refused_with_their_cause(values, confidence, cause):
     with pytest.raises(AdadsError, match=cause):
-        readings.to_metres(values, TofSettings(confidence="at_least"), confidence)
+        to_metres(values, TofSettings(confidence="at_least"), confidence)
 
 
 def test_an_enlargement_is_undone_without_blending():
