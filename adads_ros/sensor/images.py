@@ -8,7 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from adads_ros.errors import AdadsError
 from adads_ros.sensor.arrays import Array, check_size
@@ -79,8 +79,8 @@ def raw_pixels(message: Any, what: str) -> Array:
     return np.ascontiguousarray(view[..., 0] if channels == 1 else view, dtype.newbyteorder("="))
 
 
-def decompress(data: bytes, what: str, upright: bool = False) -> Array:
-    """A JPEG, PNG or TIFF file as RGB, or as one channel of uint8 or uint16. `upright` obeys its EXIF rotation.
+def decompress(data: bytes, what: str) -> Array:
+    """A JPEG, PNG or TIFF file as RGB, or as one channel of uint8 or uint16.
 
     Pillow tells the size before it allocates, and refuses a cut JPEG, which OpenCV pads with grey.
     """
@@ -91,10 +91,9 @@ def decompress(data: bytes, what: str, upright: bool = False) -> Array:
         check_size(*image.size, what)
         if image.mode == "F" or (image.mode, image.format) == ("I", "TIFF"):
             raise AdadsError(f"{what} has 32 bits a pixel: send it raw, or with 16")
-        pixels = (upright and ImageOps.exif_transpose(image)) or image
         if image.mode.startswith("I"):
-            return np.asarray(pixels).astype(np.uint16, copy=False)
-        return np.asarray(pixels if image.mode in ("L", "RGB") else pixels.convert("RGB"))
+            return np.asarray(image).astype(np.uint16, copy=False)
+        return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
     except AdadsError:
         raise
     except UnidentifiedImageError as error:
@@ -105,11 +104,11 @@ def decompress(data: bytes, what: str, upright: bool = False) -> Array:
         raise AdadsError(f"{what} is cut short or corrupt: {error}") from error
 
 
-def decompress_depth_png(data: bytes, what: str, upright: bool = False) -> Array:
+def decompress_depth_png(data: bytes, what: str) -> Array:
     """uint16 from a PNG or TIFF file, refusing what cannot hold metric depth."""
     if data.startswith(b"\xff\xd8"):
         raise AdadsError(f"{what} is a JPEG, which is 8-bit and lossy: use raw, 16-bit PNG or compressedDepth")
-    pixels = decompress(data, what, upright)
+    pixels = decompress(data, what)
     if pixels.dtype != np.uint16:
         raise AdadsError(f"{what} is an 8-bit or colour PNG, which holds no metric depth: use one 16-bit channel")
     return pixels

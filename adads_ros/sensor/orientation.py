@@ -5,6 +5,7 @@ has no such note, and may be stored as the sensor read it or upright. Taking the
 """
 
 import io
+import struct
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -44,7 +45,11 @@ def with_orientation(decoded: Array, data: bytes) -> tuple[Array, int]:
     image = Image.open(io.BytesIO(data))
     if image.format == "PNG" and not any(note in data for note in _PNG_NOTES):
         return decoded, AS_STORED  # Pillow would decode it all again, as the note may follow the pixels
-    if (orientation := image.getexif().get(_EXIF_TAG, AS_STORED)) not in _ORIENTATIONS:
+    try:
+        orientation = image.getexif().get(_EXIF_TAG, AS_STORED)
+    except (OSError, ValueError, SyntaxError, EOFError, struct.error):
+        return decoded, AS_STORED  # as every viewer shows it, so both guesses at its partner's way up agree
+    if orientation not in _ORIENTATIONS:
         return decoded, AS_STORED
     if image.format == "TIFF":  # the one format that Pillow turns unasked
         decoded = _upright(decoded, _INVERSES[orientation])

@@ -71,6 +71,15 @@ def test_an_orientation_that_means_nothing_turns_nothing(tmp_path, orientation):
     assert_both_are(read_both(save(tmp_path / "a.jpg", RGB, orientation), save(tmp_path / "b.png", DEPTH)), 1)
 
 
+@pytest.mark.parametrize("exif", [b"Exif\0\0not EXIF at all", b"Exif\0\0MM\0*\0\0"], ids=["junk", "cut"])
+def test_nor_does_exif_that_cannot_be_read(tmp_path, exif):
+    Image.fromarray(RGB).save(colour := tmp_path / "a.jpg", exif=exif, quality=100)
+    Image.fromarray(DEPTH).save(depth := tmp_path / "b.png", exif=exif)
+    assert_both_are(read_both(colour, depth), 1)
+    with pytest.raises(AdadsError, match="upside down"):
+        read_both(save(colour, RGB, 3), depth)
+
+
 def test_a_square_depth_settles_nothing(tmp_path):
     np.save(tmp_path / "zones.npy", np.ones((8, 8)))
     with pytest.raises(AdadsError, match="on its side"):
