@@ -37,6 +37,8 @@ def with_rig_files(changes: Mapping[str, Any]) -> dict[str, Any]:
 def as_settings(content: Mapping[str, Any], path: Path) -> dict[str, Any]:
     """What such a file says if it is given as a settings file. Empty for any other."""
     cameras = {f"{camera}.calibration": str(path) for camera in _TOPIC_WORDS} if is_camchain(content) else {}
+    if cameras and "cam1" not in content:
+        raise AdadsError(f"{path} holds one camera, not both: give it as rgb.calibration or tof.calibration")
     return {**cameras, **_relation(content, str(path))}
 
 

@@ -3,6 +3,7 @@
 import difflib
 import logging
 from collections.abc import Callable, Iterable, Mapping
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from adads_ros.yaml_files import parse_yaml, read_yaml
 
 CONFIG_DIR = Path(__file__).parent / "config"
 _ROS_KEY = "ros__parameters"
+_GROUPS = {name.partition(".")[0] for name in FIELDS if "." in name}
 
 
 def load_settings(files: Iterable[str | Path] = (), assignments: Iterable[str] = ()) -> Settings:
@@ -44,9 +46,13 @@ def read_parameters(file: str | Path) -> dict[str, Any]:
         raise AdadsError(f"{file} is neither a file nor a preset ({', '.join(presets())})")
     content = read_yaml(path)
     values = as_settings(content, path) or dict(flatten(content))
+    if bare := [name for name, value in values.items() if value is None and name.rpartition(".")[2] in _GROUPS]:
+        raise AdadsError(f"{path} has nothing under `{bare[0].rpartition('.')[2]}:`, as if it were cut short")
     if any(_ROS_KEY in name for name in values):
         values = _for_our_node(values, path)
-    return {name: value for name, value in values.items() if not is_ros_parameter(name)}
+    if not (ours := {name: value for name, value in values.items() if not is_ros_parameter(name)}):
+        raise AdadsError(f"{path} holds none of our settings")
+    return ours
 
 
 def is_ros_parameter(name: str) -> bool:
@@ -67,6 +73,9 @@ def _for_our_node(values: Mapping[str, Any], path: Path) -> dict[str, Any]:
         raise AdadsError(f"{path} has no section for `adads` or `/**`, only for {', '.join(sections)}")
     for shared in (node for node in ours if node.endswith("*")):
         sections[shared] = without_foreign(sections[shared], logging.getLogger(__name__).warning)
+    for one, other in combinations((node for node in ours if "*" not in node), 2):
+        if sections[one] != sections[other]:
+            raise AdadsError(f"{path} sets {one} and {other} differently, and cannot say which is meant: keep one")
     return {name: value for node in ours for name, value in sections[node].items()}
 
 

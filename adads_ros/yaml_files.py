@@ -12,15 +12,22 @@ MAX_YAML_BYTES = 1_000_000
 
 
 def read_yaml(path: Path) -> Mapping[str, Any]:
-    """A small YAML file that holds a mapping. OpenCV's dialect is understood too."""
+    """A small YAML file that holds a mapping. OpenCV's dialect is understood too.
+
+    An empty one is refused: it is what a failed copy or a full disk leaves, and the defaults would be wrong.
+    """
     with path.open("rb") as stream:
         data = stream.read(MAX_YAML_BYTES + 1)
     if len(data) > MAX_YAML_BYTES:
         raise AdadsError(f"{path} is over the limit of {MAX_YAML_BYTES} bytes for a YAML file")
+    if data and not data.strip(b"\0"):
+        raise AdadsError(f"{path} is empty: it holds only zero bytes, as after a loss of power")
     content = parse_yaml(data.replace(b"%YAML:1.0", b"").replace(b"!!opencv-matrix", b""), str(path))
     if not isinstance(content, Mapping | None):
         raise AdadsError(f"{path} must hold `name: value` lines")
-    return content or {}
+    if not content:
+        raise AdadsError(f"{path} is empty, or holds only comments")
+    return content
 
 
 class _Loader(yaml.SafeLoader):
@@ -43,4 +50,9 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 
 def matrix_data(value: Any) -> Any:
     """The numbers of a matrix, which ROS and OpenCV write under `data`."""
-    return value.get("data", ()) if isinstance(value, Mapping) else value
+    if not isinstance(value, Mapping):
+        return value
+    data, count = value.get("data"), int(value.get("rows", 0)) * int(value.get("cols", 0))
+    if data is None or (data and not isinstance(data[0], list) and len(data) < count):
+        raise ValueError(f"a matrix has {len(data or ())} numbers under `data`, as if the file were cut short")
+    return data

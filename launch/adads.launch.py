@@ -1,5 +1,6 @@
 """The adads node, and RViz2 if it is asked for. docs/launch.md has examples."""
 
+import posixpath
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
@@ -7,6 +8,7 @@ from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch_ros.actions import Node
 
 from adads_ros.ros.drivers import COMPRESSED, colour_frame, remappings
+from adads_ros.ros.parameter_files import check_applies_to
 
 CONFIG = Path(__file__).parents[1] / "config"
 FLAG = ["true", "false", "True", "False"]
@@ -48,12 +50,14 @@ def nodes(context: LaunchContext) -> list[Action]:
         if COMPRESSED.search(topics[f"{camera}/image"]):
             overrides[f"{camera}.transport"] = "compressed"
 
+    node = posixpath.join("/", given.get("ros_namespace", ""), given["namespace"], "adads")  # under PushRosNamespace
+    files = parameter_files(given["preset"], given["config"], node)
     adads = Node(
         package="adads_ros",
         executable="adads_node",
         name="adads",
         namespace=given["namespace"],
-        parameters=[*parameter_files(given["preset"], given["config"]), *filter(None, [{**overrides, **clock}])],
+        parameters=[*files, *filter(None, [{**overrides, **clock}])],
         remappings=[*topics.items(), ("tof/confidence", given["confidence_topic"])],
         output="screen",
     )
@@ -72,10 +76,11 @@ def nodes(context: LaunchContext) -> list[Action]:
     return [rviz, adads] if given["rviz"].lower() == "true" else [adads]
 
 
-def parameter_files(preset: str, config: str) -> list[Path]:
+def parameter_files(preset: str, config: str, node: str) -> list[Path]:
     files = [CONFIG / f"{preset}.yaml"] if preset else []
     if config:
         files.append(Path(config).expanduser())
         if not files[-1].is_file():  # launch_ros would only warn, and run with the defaults
             raise FileNotFoundError(f"config:={config} is not a file")
+        check_applies_to(files[-1], node)
     return files

@@ -30,6 +30,7 @@ _SPELLINGS = {
     **{name: name.replace("_", "") for name in ("intrinsics", "roi", "binning_x", "binning_y")},
 }
 """Patterns for each key, in lower case and without underscores."""
+_MATRICES = ("k", "d", "p", "size", "intrinsics")
 _OF_A_LENS = re.compile(r"^(?!.*(std|error|dev)).*(dist(?!ance)|coef|radial|tangential)|(^|\.)([kps][1-6]|xi)$", re.I)
 _FISHEYE = re.compile("fisheye|^equi(distant)?$|kannala")
 _OTHER_PROJECTION = re.compile("omni|^mei$|^ds$|sphere|ucm|^fov$|scaramuzza|inverse")
@@ -39,7 +40,10 @@ def read_camera_info(name: str | Path, role: str = "") -> SimpleNamespace:
     """ROS's and OpenCV's YAML, or the camera of this `role` in Kalibr's. Raises `ValueError`."""
     content = read_yaml(split_camera(name)[0])
     keys = _known_keys(content[camera_in_chain(content, role, name)] if is_camchain(content) else content)
-    values = {key: matrix_data(found[0]) if key != "roi" else found[0] for key, found in keys.items()}
+    values = {key: matrix_data(found[0]) if key in _MATRICES else found[0] for key, found in keys.items()}
+    names_a_lens = values.get("distortion_model", "") not in ("", "none", "None")
+    if values.get("d", None if names_a_lens else ()) is None:
+        raise ValueError("its distortion coefficients are missing, as if it were cut short: write [] for none")
     if "k" not in values and np.shape(values.get("intrinsics", ())) == (4,):
         fx, fy, cx, cy = values["intrinsics"]
         values["k"] = [fx, 0, cx, 0, fy, cy, 0, 0, 1]

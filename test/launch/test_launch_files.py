@@ -38,7 +38,10 @@ def include(**arguments):
 
 def generate_launch_description():
     return LaunchDescription([
-        GroupAction([PushRosNamespace(NAMESPACE), include(namespace="front", preset="demo", use_sim_time="true")]),
+        GroupAction([
+            PushRosNamespace(NAMESPACE),
+            include(namespace="front", preset="demo", use_sim_time="true", config="front.yaml"),
+        ]),
         include(namespace=NAMESPACE + "/rear", rgb_topic="/back/image"),
         LogInfo(msg=["the parent's model is ", LaunchConfiguration("model", default="its own")]),
     ])
@@ -147,6 +150,7 @@ def test_arguments_win_over_the_config_file_which_wins_over_the_preset(ros2, tmp
 
 def test_another_launch_file_can_start_two(ros2, tmp_path):
     (tmp_path / "robot.launch.py").write_text(f"NAMESPACE = {ros2.namespace!r}\n{PARENT}")
+    (tmp_path / "front.yaml").write_text(f"/{ros2.namespace}/front/adads:\n  ros__parameters:\n    threads: 1\n")
     ros2.start(str(tmp_path / "robot.launch.py"))
     assert ros2.parameters("front/adads", "tof.registered", "use_sim_time") == [True, True]
     assert ros2.parameters("rear/adads", "tof.registered", "use_sim_time") == [False, False]
@@ -158,11 +162,15 @@ def test_another_launch_file_can_start_two(ros2, tmp_path):
     ("arguments", "cause"),
     [
         (["adads.launch.py", "config:=typo.yaml"], "config:=typo.yaml is not a file"),
+        (["adads.launch.py", "config:=empty.yaml"], "empty.yaml is empty"),
+        (["adads.launch.py", "config:=root.yaml", "namespace:=front"], "for /front/adads, only for /adads"),
         (["adads.launch.py", "preset:=typo"], "Valid options are"),
         (["replay.launch.py", "bag:=typo"], "bag:=typo does not exist"),
     ],
 )
-def test_a_mistake_starts_nothing(ros2, arguments, cause):
+def test_a_mistake_starts_nothing(ros2, tmp_path, arguments, cause):
+    (tmp_path / "empty.yaml").touch()
+    (tmp_path / "root.yaml").write_text("adads:\n  ros__parameters:\n    tof.radial: true\n")
     assert ros2.start("adads_ros", *arguments).wait(120) != 0
     assert cause in ros2.log
     assert "process started" not in ros2.log
