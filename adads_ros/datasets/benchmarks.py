@@ -44,6 +44,8 @@ def find_tofdsr(root: Path) -> list[Entry]:
             names = [name.removeprefix("TOFDC_split/") for name in names]
         entry = file_entry(Path(names[0]).stem.removesuffix("_rgb_crop"), *(root / name for name in names))
         entries.append(entry._replace(reader=partial(_tofdsr_scoring, entry.reader)))
+    if lists and not entries:
+        raise FileNotFoundError(f"{lists[0].name} is empty")
     return entries
 
 

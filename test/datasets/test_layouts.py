@@ -77,6 +77,9 @@ def test_tofdsr_scores_its_own_range_inside_a_border(tmp_path, top):
     names, frame = opened(tmp_path, "tofdsr")
     assert names == ["7"] and np.isfinite(frame.truth).sum() == (48 - 12) * (64 - 12) - 2
     np.testing.assert_allclose(frame.fuller_truth, truth, atol=1e-3)
+    (tmp_path / "TOFDSR_Test.txt").write_text("\n")
+    with pytest.raises(AdadsError, match=r"TOFDSR_Test\.txt is empty"):
+        opened(tmp_path, "tofdsr")
     (tmp_path / "TOFDSR_Test.txt").write_text("one.png two.png")
     with pytest.raises(AdadsError, match=r"has the line 'one\.png two\.png'.*rgb,gt,lr"):
         open_dataset(tmp_path)
