@@ -31,7 +31,7 @@ class Video:
         )
         self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", _MILLISECOND
         self._last_ns: int | None = None
-        self._time_ms, self._range_m = 0, np.zeros(2)
+        self._time_ms, self._range_m, self._adaptation = 0, np.zeros(2), 1.0
 
     def add(self, result: Result) -> None:
         import av
@@ -46,7 +46,9 @@ class Video:
         else:
             pause_ms = round((scene.colour.stamp_ns - self._last_ns) / 1e6)
             self._time_ms += min(pause_ms, _MAX_PAUSE_MS) if pause_ms > 0 else _USUAL_MS
-            self._range_m += _ADAPTATION * (range_m - self._range_m)
+        if np.isfinite(scene.grid.depth).any():  # a frame with nothing in range says nothing of the scale
+            self._range_m += self._adaptation * (range_m - self._range_m)
+            self._adaptation = _ADAPTATION
         self._last_ns = scene.colour.stamp_ns
         frame = av.VideoFrame.from_ndarray(self._picture(result, (stream.width // 4, stream.height)), "rgb24")
         frame.pts, frame.time_base = self._time_ms, _MILLISECOND

@@ -51,3 +51,13 @@ def test_upsample_writes_that_there_is_no_depth(adads, tmp_path, monkeypatch, va
     assert result.status == 0
     assert "0.0% of the pixels have depth" in result.out
     assert np.isnan(np.load(tmp_path / "out/depth.npy")).all()
+
+
+def test_they_leave_a_films_colour_scale_as_it_was(adads, tmp_path):
+    av = pytest.importorskip("av")
+    lasts = []
+    for name, blanks in (("whole", {}), ("gaps", {0: np.inf, 1: 0.0})):
+        assert adads("replay", recording(tmp_path / name, 3, blanks), "--video", tmp_path / "film.mp4").status == 0
+        with av.open(str(tmp_path / "film.mp4")) as film:
+            lasts.append(list(film.decode())[-1].to_ndarray(format="rgb24").astype(int))
+    assert np.abs(lasts[0] - lasts[1]).mean() < 3

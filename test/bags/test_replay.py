@@ -168,12 +168,12 @@ def test_stamps_that_do_not_advance_are_named(adads, tmp_path, out, unstamped, f
     assert f"the stamps of {' and '.join(unstamped)} do not advance" in result.err
 
 
-def test_a_frame_without_depth_is_left_out_and_counted(adads, tmp_path, out):
+def test_a_malformed_frame_is_left_out_and_counted(adads, tmp_path, out):
     rows = scene_rows(3)
-    rows[6][2].data = np.zeros_like(rows[6][2].data)
+    rows[6][2].data = rows[6][2].data[:-1]
     result = adads("replay", write(tmp_path / "in", rows), "--out", out)
     assert (result.status, frame_numbers(out)) == (0, [0, 2])
-    assert "1 of 3 pairs left out: no valid depth" in result.err
+    assert "1 of 3 pairs left out: the depth image has" in result.err
     assert [status.dropped_frames for _, status in read(out)["/adads/status"]] == [0, 1]
 
 

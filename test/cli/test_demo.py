@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from analytic import Blocky
 
 from adads_ros.cli.main import main
 from adads_ros.demo.motorcycle import motorcycle
@@ -34,3 +35,11 @@ def test_a_node_that_cannot_start_is_one_line_with_its_reason(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path), "-p", "model:=absent.safetensors"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "absent.safetensors" in line
+
+
+def test_settings_that_leave_nothing_in_range_are_said_to(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("adads_ros.ros.program.has_rclpy", lambda: False)
+    monkeypatch.setattr("adads_ros.demo.stills.load_upsampler", lambda settings: Blocky())
+    assert main(["demo", "--out", str(tmp_path), "-p", "tof.max_range_m:=0.5"]) == 0
+    assert "Nothing is in range" in capsys.readouterr().out
+    assert np.isnan(np.load(tmp_path / "depth.npy")).all()

@@ -93,7 +93,6 @@ def test_depth_of_another_shape_is_pointed_out(blocky, capsys, turned):
         ("tof.png photo.png", "the colour image comes first"),
         ("photo.png photo.png", "8-bit or colour PNG"),
         ("photo.png millimetres.npy", "wrong unit"),
-        ("photo.png empty.npy", "no valid depth"),
         ("photo.png objects.npy", "not a readable .npy array"),
         ("photo.png tof.png --fov 0", "--fov"),
         ("photo.png tof.png -p tof.pose:=[0,0,0,0,0,0,1]", "needs all of"),
@@ -101,7 +100,6 @@ def test_depth_of_another_shape_is_pointed_out(blocky, capsys, turned):
 )
 def test_a_mistake_is_one_line_and_writes_nothing(blocky, capsys, arguments, cause):
     np.save("millimetres.npy", SETUP.readings() * 1000)
-    np.save("empty.npy", np.zeros((30, 40)))
     np.save("objects.npy", np.array([[{}, {}]] * 2))
     assert upsample(*arguments.split()) == 1
     (line,) = capsys.readouterr().err.splitlines()

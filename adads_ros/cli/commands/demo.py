@@ -45,10 +45,14 @@ def run(args: argparse.Namespace) -> int:
         answer = stills.run_in_process(still, settings, _REPEATS)
     saving.save(args.out, files, answer, truth)
 
-    print(f"\n{'':8}{'RMSE':>10}{'MAE':>10}{'within 5%':>11}")
-    for name, depth in (("bicubic", bicubic(answer.rgb, answer.measured)), ("ours", answer.depth)):
-        errors = depth_errors(depth, truth)
-        print(f"{name:8}{errors['rmse_m'] * 1e3:7.1f} mm{errors['mae_m'] * 1e3:7.1f} mm{errors['delta_1.05']:11.1%}")
+    if (answer.depth > 0).any():
+        print(f"\n{'':8}{'RMSE':>10}{'MAE':>10}{'within 5%':>11}")
+        for name, depth in (("bicubic", bicubic(answer.rgb, answer.measured)), ("ours", answer.depth)):
+            errors = depth_errors(depth, truth)
+            rmse_mm, mae_mm = errors["rmse_m"] * 1e3, errors["mae_m"] * 1e3
+            print(f"{name:8}{rmse_mm:7.1f} mm{mae_mm:7.1f} mm{errors['delta_1.05']:11.1%}")
+    else:
+        print("\nNothing is in range with these settings, so there is no depth to compare with the truth.")
     latency_ms, inference_ms = answer.latency_s * 1e3, answer.inference_s * 1e3
     print(f"\nLatency {latency_ms:.0f} ms on {answer.device}, {inference_ms:.0f} ms of it in the model")
     print(f"Wrote {args.out / 'comparison.png'}, and beside it {', '.join(saving.NAMES[1:])}")
