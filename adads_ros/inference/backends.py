@@ -117,7 +117,7 @@ def open_backend(graph: FrameGraph, name: str, device: str, threads: int, export
     if name not in NAMES:
         raise AdadsError(f"unknown backend `{name}`: choose one of {', '.join(NAMES)}")
     if name in PROVIDERS and not exportable:
-        raise AdadsError(f"backend `{name}` runs only the compact model: use `torch`")
+        raise AdadsError(f"backend `{name}` cannot run the paper's model: use `torch`")
     target = _device(device, name)
     if threads:
         torch.set_num_threads(threads)

@@ -18,3 +18,5 @@ class DepthEstimate:
     """The diffusion timestep chosen by Eq. 12, or 0 with the second stage off."""
     mean_sigma: float
     """The calibration stage's mean sigma (Eq. 11), in the prior's latent units."""
+    support: NDArray[np.float32] | None = None
+    """The chance that `depth` is within a tenth of the truth, from a model that says where its answer ends."""

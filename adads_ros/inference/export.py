@@ -14,10 +14,10 @@ def export(model: str | Path, second_stage: bool = True, sizes: Sizes | None = N
     """The file's content, once ONNX Runtime has run it to the same answer as torch."""
     weights = Weights.read(model)
     if not weights.architecture.exports:
-        raise AdadsError(f"only the compact model can be exported, and {model} is `{weights.architecture.kind}`")
+        raise AdadsError(f"{model} is the paper's model, which cannot be exported")
     graph, cpu = FrameGraph(weights.build(), second_stage), torch.device("cpu")
     limit = graph.model.max_ratio
-    if sizes and not all(cells <= pixels <= limit * cells for pixels, cells in zip(*sizes, strict=True)):
+    if sizes and limit and not all(cells <= pixels <= limit * cells for pixels, cells in zip(*sizes, strict=True)):
         raise AdadsError(f"the image must have 1 to {limit} pixels to a ToF cell along each axis: resize it first")
     exported = to_onnx(graph, sizes)
     verify(OnnxBackend(exported, "onnxruntime", cpu, 0), TorchBackend(graph, cpu), *([sizes] if sizes else []))

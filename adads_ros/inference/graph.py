@@ -14,7 +14,8 @@ from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.model.adads import AdaDS
 
 INPUTS = ("rgb", "tof")
-OUTPUTS = ("depth", "uncertainty", "timestep", "mean_sigma")
+OUTPUTS = ("depth", "uncertainty", "timestep", "mean_sigma", "support")
+"""Only a model that says where its answer ends has the last."""
 FREE_SIZES = {"rgb": {0: "height", 1: "width"}, "tof": {0: "tof_height", 1: "tof_width"}}
 
 Sizes = tuple[tuple[int, int], tuple[int, int]]
@@ -28,15 +29,22 @@ class FrameGraph(nn.Module):
         super().__init__()
         self.model, self.second_stage = model, second_stage
 
-    def forward(self, rgb: Tensor, tof: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, rgb: Tensor, tof: Tensor) -> tuple[Tensor, ...]:
         image = (rgb.float() * (1 / 255)).permute(2, 0, 1)[None].contiguous()  # TensorRT can only cast uint8
-        depth, uncertainty, timestep, mean_sigma = self.model(image, tof[None, None], self.second_stage)
-        return depth.flatten(0, 2), uncertainty.flatten(0, 2), timestep, mean_sigma
+        depth, uncertainty, timestep, mean_sigma, support = self.model(image, tof[None, None], self.second_stage)
+        outputs = depth.flatten(0, 2), uncertainty.flatten(0, 2), timestep, mean_sigma
+        return outputs if support is None else (*outputs, support.flatten(0, 2))
 
 
-def estimate_of(depth: np.ndarray, uncertainty: np.ndarray, timestep: np.ndarray, sigma: np.ndarray) -> DepthEstimate:
+def estimate_of(
+    depth: np.ndarray,
+    uncertainty: np.ndarray,
+    timestep: np.ndarray,
+    sigma: np.ndarray,
+    support: np.ndarray | None = None,
+) -> DepthEstimate:
     """From the `OUTPUTS`."""
-    return DepthEstimate(depth, uncertainty, int(timestep[0]), float(sigma[0]))
+    return DepthEstimate(depth, uncertainty, int(timestep[0]), float(sigma[0]), support)
 
 
 def to_onnx(graph: FrameGraph, sizes: Sizes | None = None) -> bytes:
@@ -56,7 +64,7 @@ def to_onnx(graph: FrameGraph, sizes: Sizes | None = None) -> bytes:
             example,
             file,  # type: ignore[arg-type]
             input_names=INPUTS,
-            output_names=OUTPUTS,
+            output_names=OUTPUTS if graph.model.support else OUTPUTS[:-1],
             dynamic_axes=None if sizes else FREE_SIZES,
             opset_version=17,
             **tracing,

@@ -14,6 +14,7 @@ class Prediction(NamedTuple):
     uncertainty: Tensor  # [B, 1, H, W], one standard deviation in metres
     timestep: Tensor  # [B], 0 with the second stage off
     mean_sigma: Tensor  # [B]
+    support: Tensor | None = None  # [B, 1, H, W], the chance that the depth is that of a measured surface
 
 
 class AdaDS(nn.Module):
@@ -22,7 +23,9 @@ class AdaDS(nn.Module):
     calibration: (context) -> (z0, sigma0)
     sampler:     (context, mean_t, sigma_t) -> noise
     uncertainty: (context, z0, sigma0, z, depth, second_stage) -> metres
+    support:     (context, z) -> a chance, for a model that says where its answer ends
     max_ratio:   the most pixels to a ToF sample that the networks are given, or 0 for no limit
+    side:        the square in which the networks see every image, or 0 if they take its own size
     """
 
     tau: Tensor
@@ -35,13 +38,15 @@ class AdaDS(nn.Module):
         calibration: nn.Module,
         sampler: nn.Module,
         uncertainty: nn.Module,
+        support: nn.Module | None = None,
         tau: float,
         min_alpha: float,
         max_ratio: int = 0,
+        side: int = 0,
     ) -> None:
         super().__init__()
         self.prior, self.calibration, self.sampler, self.uncertainty = prior, calibration, sampler, uncertainty
-        self.max_ratio = max_ratio
+        self.support, self.max_ratio, self.side = support, max_ratio, side
         self.register_buffer("tau", torch.tensor(tau))
         self.register_buffer("min_alpha", torch.tensor(min_alpha))
 
@@ -58,7 +63,8 @@ class AdaDS(nn.Module):
             z = self.refine(z0, sigma0, t, context)
 
         sharp = self.prior.decode(z, context)
-        return Prediction(sharp, self.uncertainty(context, z0, sigma0, z, sharp, second_stage), t, mean_sigma)
+        sigma = self.uncertainty(context, z0, sigma0, z, sharp, second_stage)
+        return Prediction(sharp, sigma, t, mean_sigma, self.support(context, z) if self.support else None)
 
     def condition(self, rgb: Tensor, depth: Tensor) -> Any:
         valid = (depth > 0).to(depth.dtype)

@@ -7,6 +7,7 @@ from torch import nn
 
 from adads_ros.model.paper.architecture import TAU, PaperArchitecture
 from adads_ros.model.weights import FORMAT_VERSION, Architecture, Weights, locate
+from adads_ros.model.zones.architecture import ZonesArchitecture
 
 
 def summarise(model: str | Path) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def summarise(model: str | Path) -> dict[str, Any]:
         "format": FORMAT_VERSION,
         "trainable_parameters": sum(parts.values()),
         "parameters": parts,
-        "prior": "stored in the file" if weights.architecture.stores_prior else sizes["prior"],
+        "prior": sizes["prior"] if "prior." in weights.architecture.published else "stored in the file",
         "tau": round(float(weights.tensors.get("tau", TAU)), 6),
         "variant": weights.variant,
         "architecture": sizes,
@@ -29,6 +30,6 @@ def summarise(model: str | Path) -> dict[str, Any]:
 
 
 def _parts(architecture: Architecture) -> dict[str, nn.Module]:
-    if isinstance(architecture, PaperArchitecture):
+    if isinstance(architecture, PaperArchitecture | ZonesArchitecture):
         return architecture.trained_parts()
     return dict(architecture.build().named_children())

@@ -16,17 +16,18 @@ from adads_ros.model.compact.architecture import CompactArchitecture
 from adads_ros.model.paper.architecture import PaperArchitecture
 from adads_ros.model.tensor_files import read_metadata, read_tensors, write_tensors
 from adads_ros.model.variants import VARIANTS, as_variant
+from adads_ros.model.zones.architecture import ZonesArchitecture
 
 FORMAT_VERSION = 1
-SHIPPED = Path(__file__).parent.parent / "weights" / "compact.safetensors"
+SHIPPED = {name: Path(__file__).parent.parent / "weights" / f"{name}.safetensors" for name in ("compact", "zones")}
 
 
 class Architecture(Protocol):
     """A frozen dataclass of a model's sizes."""
 
     kind: ClassVar[str]
-    stores_prior: ClassVar[bool]
-    """False where the prior is published elsewhere, and the architecture only names it."""
+    published: ClassVar[tuple[str, ...]]
+    """Prefixes of the tensors that others publish, and that the file therefore leaves out."""
     exports: ClassVar[bool]
     """Whether it can become an ONNX graph."""
     tunes_on_scenes: ClassVar[bool]
@@ -37,7 +38,9 @@ class Architecture(Protocol):
     def build(self) -> AdaDS: ...
 
 
-ARCHITECTURES: dict[str, type[Architecture]] = {"compact": CompactArchitecture, "paper": PaperArchitecture}
+ARCHITECTURES: dict[str, type[Architecture]] = {
+    each.kind: each for each in (CompactArchitecture, ZonesArchitecture, PaperArchitecture)
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Weights:
 
     @classmethod
     def read(cls, model: str | Path) -> "Weights":
-        """Open a weights file, or the shipped one for `compact`."""
+        """Open a weights file, or a shipped one by its name."""
         path = locate(model)
         try:
             metadata = read_metadata(path)
@@ -104,7 +107,7 @@ class Weights:
 
 def stored_state(model: AdaDS, architecture: Architecture) -> dict[str, Tensor]:
     state = model.state_dict()
-    return {name: value for name, value in state.items() if architecture.stores_prior or not name.startswith("prior.")}
+    return {name: value for name, value in state.items() if not name.startswith(architecture.published)}
 
 
 def locate(model: str | Path) -> Path:
@@ -113,9 +116,10 @@ def locate(model: str | Path) -> Path:
             "the paper's model has no published weights: train it with `adads train paper --data HYPERSIM`, "
             "then give the path of the weights file as the model"
         )
-    path = SHIPPED if model == "compact" else Path(model).expanduser()
+    model = "compact" if model == "auto" else model  # its model for all but the coarsest sensors
+    path = SHIPPED[model] if model in SHIPPED else Path(model).expanduser()
     if not path.is_file():
-        raise AdadsError(f"no weights file at {path}: the model is `compact` or the path of a .safetensors file")
+        raise AdadsError(f"no weights file at {path}: the model is auto, compact, zones or a .safetensors file")
     return path
 
 
@@ -125,6 +129,6 @@ def _architecture(metadata: dict[str, str], path: Path) -> Architecture:
     if metadata["adads_format"] != str(FORMAT_VERSION) or metadata["kind"] not in ARCHITECTURES:
         raise AdadsError(
             f"{path} is a `{metadata['kind']}` model in format {metadata['adads_format']}, and this release reads "
-            f"{' and '.join(ARCHITECTURES)} in format {FORMAT_VERSION}: upgrade adads_ros"
+            f"{', '.join(ARCHITECTURES)} in format {FORMAT_VERSION}: upgrade adads_ros"
         )
     return TypeAdapter(ARCHITECTURES[metadata["kind"]]).validate_json(metadata["architecture"])

@@ -7,17 +7,14 @@ from pathlib import Path
 
 import torch
 from pydantic import Field
-from torch import nn
-from torch.optim import Optimizer
 
 from adads_ros.errors import AdadsError
 from adads_ros.model.compact.architecture import CompactArchitecture
-from adads_ros.model.compact.layers import Block
 from adads_ros.model.weights import Weights
 from adads_ros.training import compact_losses as losses
 from adads_ros.training.batches import SceneBatches
 from adads_ros.training.coverage import fit_coverage
-from adads_ros.training.muon import Muon
+from adads_ros.training.muon import muon_and_adamw, warm_then_anneal
 from adads_ros.training.recipes import Recipe
 from adads_ros.training.scenes.bank import SceneBank
 from adads_ros.training.trainer import Phase, RunOptions, Trainer
@@ -83,25 +80,11 @@ def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> lis
             modules=modules,
             loss=loss,
             batches=batches,
-            optimizers=partial(_optimizers, rate=recipe.learning_rate * rate),
-            rate=_warm_then_anneal,
+            optimizers=partial(muon_and_adamw, rate=recipe.learning_rate * rate),
+            rate=warm_then_anneal,
             steps=share * recipe.steps if recipe.steps else float("inf"),
             seconds=float("inf") if recipe.steps else share * recipe.minutes * 60,
             held_out=[unseen[index] for index in range(count)],
         )
         plan.append(phase)
     return [*plan[:-1], replace(plan[-1], finish=partial(fit_coverage, batches=plan[-1].held_out))]
-
-
-def _optimizers(part: nn.Module, rate: float) -> list[Optimizer]:
-    layers = [layer for layer in part.modules() if type(layer) in (nn.Conv2d, Block)]  # and so no head
-    inner = [layer.get_parameter("weight") for layer in layers]
-    rest = [value for value in part.parameters() if not any(value is kernel for kernel in inner)]
-    return [
-        Muon(inner, rate, weight_decay=0.02),
-        torch.optim.AdamW(rest, rate / 5, (0.9, 0.99), weight_decay=0, foreach=True),
-    ]
-
-
-def _warm_then_anneal(progress: float) -> float:
-    return min(0.02 + progress / 0.02, 1, (1 - progress) / 0.8)

@@ -73,6 +73,8 @@ def fine_tune(
     recipe: FineTuningRecipe, start: Weights, data: Path | None, folder: Path, options: RunOptions
 ) -> Weights:
     """Without `data`, the compact model goes on with rendered scenes, as Table 3's variants of it do."""
+    if start.architecture.kind == "zones":
+        raise AdadsError("the zones model cannot be fine-tuned on frames: `adads train zones -p start:=zones` goes on")
     if data is None and not start.architecture.tunes_on_scenes:
         raise AdadsError("fine-tuning the paper's model needs --data")
     model, defaults, variant = start.build(), _defaults(start.architecture.kind), recipe.variant or start.variant

@@ -6,9 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from adads_ros.model.compact.layers import Block
 
 
-class Muon(torch.optim.Optimizer):
+class Muon(Optimizer):
     """Nesterov momentum, with each kernel's update orthogonalised as a matrix of one row an output channel."""
 
     def __init__(self, kernels: Iterable[nn.Parameter], lr: float, weight_decay: float, momentum: float = 0.95) -> None:
@@ -40,3 +43,17 @@ def orthogonalise(matrices: Tensor) -> Tensor:
         factor = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315) + 3.4445 * identity
         total, gram = factor @ total, factor @ gram @ factor
     return total @ matrices
+
+
+def muon_and_adamw(part: nn.Module, rate: float) -> list[Optimizer]:
+    layers = [layer for layer in part.modules() if type(layer) in (nn.Conv2d, Block)]  # and so no head
+    inner = [layer.get_parameter("weight") for layer in layers]
+    rest = [value for value in part.parameters() if not any(value is kernel for kernel in inner)]
+    return [
+        Muon(inner, rate, weight_decay=0.02),
+        torch.optim.AdamW(rest, rate / 5, (0.9, 0.99), weight_decay=0, foreach=True),
+    ]
+
+
+def warm_then_anneal(progress: float) -> float:
+    return min(0.02 + progress / 0.02, 1, (1 - progress) / 0.8)

@@ -41,6 +41,7 @@ class Command:
 
 COMMANDS = {
     "bench": Command(inputs=SETTINGS),
+    "fetch": Command(),
     "info": Command(inputs={"model"}),
     "calibrate": Command(
         "bag --focal", {"out": "out/rig.yaml"}, {"bag", *SETTINGS}, TOPICS, "adads_ros.bags.calibrate.Calibrator.run"
@@ -75,7 +76,7 @@ COMMANDS = {
         work="adads_ros.demo.stills.run_in_process",
     ),
 }
-ONLY_EVER_ADDED_TO = {"tensorboard", "scenes"}
+ONLY_EVER_ADDED_TO = {"tensorboard", "scenes", "views"}
 RECORDINGS = ("metadata.yaml", ".mcap", ".mp4")
 """Another program's are kept even with --overwrite."""
 
@@ -280,7 +281,7 @@ def test_weights_are_a_runs_own_only_beside_their_checkpoint(refused, files):
     pytest.importorskip("accelerate")
     Path("run").mkdir()
     for name, source in files.items():
-        shipped = Path(resolve_name("adads_ros.model.weights.SHIPPED"))
+        shipped = resolve_name("adads_ros.model.weights.SHIPPED")["compact"]
         shutil.copy(shipped if " " in source else RELEASED / f"{source}-1.safetensors", f"run/{name}.safetensors")
     refused(f"train {COMMANDS['train'].arguments} --out run", "pass --overwrite")
 

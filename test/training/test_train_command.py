@@ -95,7 +95,7 @@ def test_show_prints_every_setting_as_a_file_that_reads_back(tmp_path, capsys):
     [
         ("", "name a model"),
         ("paper", "needs --data HYPERSIM"),
-        ("compact --data frames", "add --init compact"),
+        ("compact --data frames", "use --init compact"),
         ("compact --workers -1", "--workers"),
         ("compact -p minuts:=3", "unknown setting 'minuts': did you mean 'minutes'?"),
         ("compact -p minutes:=-3", "minutes cannot be -3"),

@@ -5,6 +5,7 @@ Repeat a command to resume it. --show prints a recipe's settings, as a file for 
 
 examples:
   adads train compact --out runs/compact -p minutes:=30
+  adads train zones --out runs/zones --precision bf16
   adads train --init compact --data my_frames --out runs/mine
   adads train paper --data hypersim --out runs/paper --precision fp16
   accelerate launch --multi_gpu -m adads_ros.cli train paper --data hypersim --out runs/paper
@@ -19,7 +20,9 @@ from adads_ros.errors import AdadsError, needs_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", nargs="?", choices=("compact", "paper"), help="what to train; --init implies it")
+    parser.add_argument(
+        "model", nargs="?", choices=("compact", "zones", "paper"), help="what to train; --init implies it"
+    )
     parser.add_argument("--init", metavar="WEIGHTS", help="fine-tune these: `compact` or a weights file")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="Hypersim, or <id>_rgb, _gt and optional _lr files")
     parser.add_argument("--out", type=Path, metavar="RUN", help="the run's folder (default: runs/MODEL or runs/tuned)")
@@ -69,9 +72,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> None:
     if not (args.model or args.init):
-        raise AdadsError("name a model to train (compact or paper), or weights to fine-tune with --init")
-    if not args.init and args.model == "compact" and args.data:
-        raise AdadsError("the compact model starts from rendered scenes: add --init compact to fine-tune it on --data")
+        raise AdadsError("name a model to train (compact, zones or paper), or weights to fine-tune with --init")
+    if not args.init and args.model in ("compact", "zones") and args.data:
+        raise AdadsError(f"`{args.model}` starts from rendered scenes: to fine-tune on --data, use --init compact")
     if not args.init and args.model == "paper" and not (args.data or args.show):
         raise AdadsError("the paper's model needs --data HYPERSIM")
     if args.workers < 0 or args.accumulation < 1 or not args.save_every >= 0:
@@ -93,6 +96,10 @@ def _recipe_and_trainer(args: argparse.Namespace) -> tuple[Any, Any]:
         from adads_ros.training.paper import PaperRecipe, train_paper
 
         return PaperRecipe, partial(train_paper, data=args.data)
+    if args.model == "zones":
+        from adads_ros.training.zones import ZonesRecipe, train_zones
+
+        return ZonesRecipe, train_zones
     from adads_ros.training.compact import CompactRecipe, train_compact
 
     return CompactRecipe, train_compact

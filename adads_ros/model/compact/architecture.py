@@ -16,7 +16,7 @@ class CompactArchitecture:
     """The reader works on the ToF's grid. The other networks' first level is at a quarter of full size."""
 
     kind: ClassVar[str] = "compact"
-    stores_prior: ClassVar[bool] = True
+    published: ClassVar[tuple[str, ...]] = ()
     exports: ClassVar[bool] = True
     tunes_on_scenes: ClassVar[bool] = True
     clamps: ClassVar[bool] = True

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from adads_ros.model.compact.context import IMAGE_CHANNELS, CompactContext, Encoder
 from adads_ros.model.compact.layers import Head, Level, PixelHead, UNet, channels_last
 from adads_ros.model.compact.maps import PIXELS, STRIDE, block_mean, dot, from_blocks, to_blocks
+from adads_ros.model.priors.protocol import stable_diffusion_schedule
 
 
 class CompactPrior(nn.Module):
@@ -22,8 +23,7 @@ class CompactPrior(nn.Module):
     def __init__(self, reader: Level, levels: Sequence[Level]) -> None:
         super().__init__()
         self.encoder, self.denoiser = Encoder(reader), Denoiser(levels)
-        betas = torch.linspace(0.00085**0.5, 0.012**0.5, 1000, dtype=torch.float64) ** 2
-        self.register_buffer("alphas_cumprod", (1 - betas).cumprod(0).float(), persistent=False)
+        self.register_buffer("alphas_cumprod", stable_diffusion_schedule(), persistent=False)
         self.register_buffer("timesteps", torch.arange(1, 1000), persistent=False)
 
     def condition(self, rgb: Tensor, depth: Tensor, valid: Tensor) -> CompactContext:

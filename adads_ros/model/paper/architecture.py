@@ -19,7 +19,7 @@ class PaperArchitecture:
     """The two UNets' levels are at 1/8, 1/16 and 1/32 of the image's size."""
 
     kind: ClassVar[str] = "paper"
-    stores_prior: ClassVar[bool] = False
+    published: ClassVar[tuple[str, ...]] = ("prior.",)
     exports: ClassVar[bool] = False
     tunes_on_scenes: ClassVar[bool] = False
     clamps: ClassVar[bool] = False

@@ -2,6 +2,7 @@
 
 from typing import Protocol, TypeVar
 
+import torch
 from torch import Tensor
 
 
@@ -42,3 +43,9 @@ class DepthPrior(Protocol[C]):
 
     def denoise(self, z_t: Tensor, t: Tensor, context: C) -> Tensor:
         """Estimate the clean latent in one step, with a timestep [B] for each sample."""
+
+
+def stable_diffusion_schedule() -> Tensor:
+    """Alpha-bar at each of 1000 timesteps, for our own priors."""
+    betas = torch.linspace(0.00085**0.5, 0.012**0.5, 1000, dtype=torch.float64) ** 2
+    return (1 - betas).cumprod(0).float()

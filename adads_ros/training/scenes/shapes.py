@@ -161,3 +161,8 @@ SHAPES: dict[Shape, float] = {
     box: 4, lump: 2, figure: 3, vessel: 2.5, rods: 2, wheel: 0.8, furniture: 1.6, books: 1.2, plant: 1, sheet: 2.2,
 }  # fmt: skip
 """Each shape and how common it is."""
+
+
+def any_shape(rng: Generator) -> Shape:
+    odds = np.array(list(SHAPES.values()))
+    return list(SHAPES)[rng.choice(len(odds), p=odds / odds.sum())]

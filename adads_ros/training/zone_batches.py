@@ -1,0 +1,76 @@
+"""Training batches for the zones model: whole views, as a random multizone ranger sees them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from adads_ros.model.zones.backbone import TOKENS
+from adads_ros.model.zones.sizes import MAX_ZONES
+from adads_ros.sensor.arrays import resize_nearest
+from adads_ros.training.multizone import sense_zones
+from adads_ros.training.scenes.bank import SceneBank
+from adads_ros.training.scenes.shapes import log_uniform
+from adads_ros.training.scenes.zone_views import RAYS, TOKEN_UNIT
+
+
+class ZoneBatch(NamedTuple):
+    """A `Batch`, with the backbone's answer for each image."""
+
+    rgb: Tensor
+    depth: Tensor
+    truth: Tensor
+    known: Tensor
+    tokens: Tensor
+
+
+@dataclass(frozen=True)
+class ZoneBatches:
+    """An endless sequence. A batch depends only on the seed and its index."""
+
+    views: SceneBank
+    size: int
+    seed: int
+
+    def __getitem__(self, index: int) -> ZoneBatch:
+        rng = np.random.default_rng([self.seed, index])
+        any_grid = rng.integers(2, MAX_ZONES + 1) + rng.integers(-2, 3) * np.array([0, 1])
+        rows, columns = [(8, 8), (4, 4), any_grid.clip(2, MAX_ZONES)][rng.choice(3, p=(0.7, 0.08, 0.22))]
+        samples = [self._sample((int(rows), int(columns)), rng) for _ in range(self.size)]
+        rgb, depth, truth, tokens = (torch.from_numpy(np.stack(maps)) for maps in zip(*samples, strict=True))
+        truth = truth[:, None]
+        return ZoneBatch(
+            rgb.permute(0, 3, 1, 2).contiguous() / 255, depth[:, None], truth, torch.ones_like(truth), tokens
+        )
+
+    def _sample(self, zones: tuple[int, int], rng: Generator) -> tuple[np.ndarray, ...]:
+        rgb, truth, reflectance, tokens, cluttered = self.views[int(rng.integers(len(self.views)))]
+        tokens = tokens.reshape(len(tokens), TOKENS, TOKENS, -1)
+        if rng.random() < 0.5:
+            rgb, truth, reflectance, tokens = rgb[:, ::-1], truth[:, ::-1], reflectance[:, ::-1], tokens[:, :, ::-1]
+        if rng.random() < 0.06:  # a sensor on its side, or upside down
+            turns = int(rng.integers(1, 4))
+            rgb, truth, reflectance = (np.rot90(each, turns) for each in (rgb, truth, reflectance))
+            tokens = np.rot90(tokens, turns, (1, 2))
+        truth = np.ascontiguousarray(_deepened(truth, rng) if cluttered else truth)
+        depth = sense_zones(resize_nearest(truth, RAYS, RAYS), reflectance, zones, rng)
+        return rgb[..., rng.permutation(3)], depth, truth, tokens.reshape(len(tokens), TOKENS**2, -1)
+
+
+def _deepened(truth: np.ndarray, rng: Generator) -> np.ndarray:
+    """The same photograph could be of a shallow shelf or of a deep room."""
+    near, far = np.quantile(truth[::8, ::8], [0.01, 0.99])
+    power = min(np.log(log_uniform(rng, 1.5, 7)) / max(np.log(far / near), 1e-3), 6)
+    return (truth / np.float32(far)).clip(float(near / far / 1.5), 1.3) ** np.float32(power)
+
+
+def stored_tokens(batch: ZoneBatch) -> Tensor:
+    """As the backbone gave them. They travel in eight bits."""
+    kind = batch.tokens.device.type
+    return (
+        batch.tokens.to(torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32)
+        * TOKEN_UNIT
+    )
