@@ -20,10 +20,10 @@ def in_holes(estimate: DepthEstimate, guide: Array, cells: Array, rig: Rig, reac
 
     `cells` are the readings themselves, with their infinities.
     """
-    too_near, size = cells == -np.inf, rig.guide.size
-    if not (holes := np.isnan(cells) | too_near).any():
+    size = rig.guide.size
+    if not (holes := ~(cells > 0)).any():
         return np.zeros(rig.guide.shape, np.uint8), estimate.uncertainty
-    filling = judge_holes(guide, holes, rig.guide.pixel_deg, _parallax_px_m(rig), too_near)
+    filling = judge_holes(guide, holes, rig.guide.pixel_deg, _parallax_px_m(rig), cells)
     doubt = np.maximum(estimate.uncertainty, filling.least_doubt(*size) * estimate.depth)
     return filling.state(reach_deg, *size), doubt
 

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from adads_ros.sensor.arrays import Array, fill_holes, local_max, resize_nearest
-from adads_ros.sensor.hole_shapes import SPARSE_DEG, in_squares, swept, without_dropouts
+from adads_ros.sensor.edges import STEP
+from adads_ros.sensor.hole_shapes import PATCH_DEG, SPARSE_DEG, in_lines, in_squares, swept, without_dropouts
 from adads_ros.sensor.states import State, mark
 
 _PLACE_DEG = 0.6  # of the maps
@@ -16,6 +17,7 @@ _WIDE_DEG = 3.0  # the least width of a hole that has such a rim
 _DOUBT_PER_DEG, _DOUBT_PER_SQUARE_DEG = 0.02, 0.03  # of the depth
 _MOST_DOUBT = 0.5
 _BLACK, _BLACK_LEVEL, _BLOWN_LEVEL = 0.2, 30, 250  # a share of the frame's usual brightness, and grey levels
+_ALONE_PLACES = 5  # how far a thin hole must run clear of steps to be a thing of its own
 _NEAREST_M = 0.4  # how near a black thing is looked for
 _SURROUNDINGS_DEG, _SURROUNDINGS_CELLS = 3.0, 2.5  # the radius is the larger
 _BORDER_WEIGHT = 0.1  # a cell beside a hole may be mostly filled by the thing that returns nothing
@@ -61,11 +63,11 @@ class Filling:
 
 
 def judge_holes(
-    guide: Array, holes: Array, pixel_deg: float, parallax_px_m: Array | None = None, too_near: Array | None = None
+    guide: Array, holes: Array, pixel_deg: float, parallax_px_m: Array | None = None, cells: Array | None = None
 ) -> Filling:
-    """`holes` marks the cells without a reading, of which some may be `too_near`. `pixel_deg` is the guide's.
+    """`holes` marks those of the `cells` that have no reading or are too near. `pixel_deg` is the guide's.
 
-    `parallax_px_m` is how far a point moves on the guide, across and down, for each unit of nearness.
+    `parallax_px_m` is how far a point moves on the guide, across and down, for each unit of nearness. It needs `cells`.
     """
     height, width = guide.shape[:2]
     place_px = max(_PLACE_DEG / pixel_deg, 2)
@@ -78,12 +80,15 @@ def judge_holes(
     colour = cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
     strange = _strange(colour, hole, max(round(cell_places), 1), min(radius, max(size)))
 
-    # A thing with no distance has an unknown parallax, so the guide may show it beside its hole, over what is behind.
-    cell_deg, parallax = place_deg * cell_places, np.zeros(2) if parallax_px_m is None else parallax_px_m / place_px
+    cell_deg = place_deg * cell_places
     solid = without_dropouts(holes, cell_deg)
-    strange |= swept(_any_in_place(solid, size), parallax / _NEAREST_M) & _may_be_black(samples, hole)
+    hiding = _any_in_place(solid, size)
+    if parallax_px_m is not None and cells is not None and solid.any():
+        # A thing with no distance has an unknown parallax, so the guide may show it beside its hole.
+        hiding |= swept(_off_outlines(hiding, holes, cells, cell_deg), parallax_px_m / place_px / _NEAREST_M)
+    strange |= hiding & _may_be_black(samples, hole)
     by_too_near = np.zeros_like(holes)
-    if too_near is not None and too_near.any():
+    if cells is not None and (too_near := cells == -np.inf).any():
         by_too_near = fill_holes(np.where(holes & ~too_near, np.nan, too_near).astype(np.float32))[0] > 0
     narrow = solid & ~in_squares(holes, math.ceil(_WIDE_DEG / cell_deg))
     return Filling(distance_deg, local_max(strange).view(bool), holes, narrow, by_too_near)
@@ -93,6 +98,17 @@ def _any_in_place(cells: Array, size: tuple[int, int]) -> Array:
     """1 where a place has any of these cells."""
     around = np.ones((2 * int(cells.shape[1] / size[0] / 2) + 1,) * 2, np.uint8)
     return cv2.resize(cv2.dilate(cells.view(np.uint8), around), size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _off_outlines(places: Array, holes: Array, cells: Array, cell_deg: float) -> Array:
+    """Without the thin holes along a step in depth, where dense sensors discard their mixed pixels."""
+    size = places.shape[::-1]
+    wide = _any_in_place(in_squares(holes, max(round(PATCH_DEG / cell_deg), 1)), size)
+    nearness = fill_holes(1 / resize_nearest(cells, *size))[0]
+    bend = np.abs(nearness - cv2.blur(nearness, (3, 3)))  # 0 on a plane, however steep, and a third of a step
+    by_step = local_max((3 * bend > (STEP - 1) * nearness).view(np.uint8))
+    alone = in_lines(places > by_step, _ALONE_PLACES).view(np.uint8)
+    return places & (wide | cv2.dilate(alone, np.ones((5, 5), np.uint8)))  # a cable goes on across a step
 
 
 def _may_be_black(samples: Array, hole: Array) -> Array:

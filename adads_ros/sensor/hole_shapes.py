@@ -8,10 +8,12 @@ import numpy as np
 from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.surfaces import ZONE_DEG
 
+PATCH_DEG = 1.2
+"""The side of the smallest square that is a thing."""
 SPARSE_DEG = 0.6
 """Up to which the usual gap of a sensor that is mostly holes is no hole."""
 _SPARSE_SHARE = 0.6  # such a sensor has fewer readings among the nine cells around each of its own
-_PATCH_DEG, _LINE_DEG = 1.2, 2.0  # the smallest square and the shortest line that is a thing
+_LINE_DEG = 2.0  # the shortest line that is a thing
 _LINE_CELLS, _LONGEST_CHANCE = (4, 8), 24  # the limits of that line, and of one that dropouts could form
 
 
@@ -22,13 +24,13 @@ def without_dropouts(holes: Array, cell_deg: float) -> Array:
     measured = (~holes).view(np.uint8)
     if cv2.mean(cv2.boxFilter(measured, -1, (3, 3), normalize=False), measured)[0] < 9 * _SPARSE_SHARE:
         holes = cv2.dilate(measured, np.ones((2 * max(int(SPARSE_DEG / cell_deg), 1) + 1,) * 2, np.uint8)) == 0
-    patches = in_squares(holes, max(round(_PATCH_DEG / cell_deg), 2))
+    patches = in_squares(holes, max(round(PATCH_DEG / cell_deg), 2))
     if not (loose := np.count_nonzero(holes & ~patches)):
         return patches
     # A chance line starts at any dropout, in four directions, and goes on if either of two cells is another.
     goes_on = min(2 * loose / np.count_nonzero(~patches), 0.9)
     by_chance = min(1 + math.ceil(math.log(4 * loose) / -math.log(goes_on)), _LONGEST_CHANCE)
-    return patches | _in_lines(holes, max(int(np.clip(round(_LINE_DEG / cell_deg), *_LINE_CELLS)), by_chance))
+    return patches | in_lines(holes, max(int(np.clip(round(_LINE_DEG / cell_deg), *_LINE_CELLS)), by_chance))
 
 
 def in_squares(mask: Array, side: int) -> Array:
@@ -46,7 +48,7 @@ def swept(mask: Array, farthest: Array) -> Array:
     return cv2.dilate(mask.view(np.uint8), line)
 
 
-def _in_lines(mask: Array, length: int) -> Array:
+def in_lines(mask: Array, length: int) -> Array:
     """A path opening: each step of a line goes along one axis, or along one diagonal beside it."""
     padded = np.pad(mask, 1)
     row, found = padded.shape[1], 0

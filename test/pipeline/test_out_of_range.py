@@ -74,6 +74,17 @@ def test_the_wall_is_not_published_where_parallax_may_put_a_post_in_the_dark(x_m
     assert np.isfinite(result.filtered).mean() > 0.8
 
 
+def test_a_thin_silent_cable_hides_the_floor_in_the_dark_and_a_silent_outline_hides_nothing():
+    floor, tof = Panel(0.5, normal=(0.0, 1.0, 0.0)), TOF.resized(320, 240)
+    box, cable = Panel(1.5, x=(-0.7, -0.4)), Panel(0.6, BLACK, x=(0.1, 0.106))
+    room = still(floor, WALL, box, cable, tof=tof, pose=rolled(0, x=0.04))
+    readings, which = room.sense(np.random.default_rng(0))[0], room.look(COLOUR)[1]
+    readings[:, :-1][np.abs(np.diff(np.log(readings))) > 0.1] = np.nan  # as a driver discards its mixed pixels
+    result = rig(tof, 0.04, **ANY_DOUBT).process(NOISE, readings)
+    assert np.isnan(result.filtered[which == 3]).all()
+    assert np.isfinite(result.filtered[which == 2]).mean() > 0.75
+
+
 def test_a_silent_post_in_the_walls_colour_is_only_a_guess():
     readings = wall(FINE)
     readings[:, 40:42] = np.nan
