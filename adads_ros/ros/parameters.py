@@ -1,5 +1,6 @@
 """The settings as ROS parameters."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
@@ -9,6 +10,7 @@ from rclpy.parameter import Parameter
 
 from adads_ros.errors import AdadsError
 from adads_ros.rig_files import with_rig_files
+from adads_ros.ros.parameter_files import check_command_line
 from adads_ros.settings import FIELDS, Settings, limits
 from adads_ros.settings_files import is_ros_parameter, without_foreign
 
@@ -43,6 +45,7 @@ def given_at_start(node: Node) -> Mapping[str, Parameter]:
 
 
 def _start_values(node: Node) -> dict[str, Any]:
+    check_command_line(sys.argv, node.get_fully_qualified_name())
     given = {name: _value(each) for name, each in given_at_start(node).items() if not is_ros_parameter(name)}
     values = {name: value for name, value in given.items() if value is not None}  # rcl reads `[]` as no value
     return with_rig_files(without_foreign(values, node.get_logger().warning))
