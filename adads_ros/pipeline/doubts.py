@@ -29,13 +29,16 @@ def in_holes(estimate: DepthEstimate, guide: Array, cells: Array, rig: Rig, reac
 
 
 def mark_too_far(state: Array, depth: Array, cells: Array, far_m: float) -> None:
-    """The rim of a cell that is too far is unknown, unless the model's `depth` puts it at the stand-in `far_m` too."""
+    """The rim of a cell that is too far is unknown, unless the model's `depth` puts it at the stand-in `far_m` too.
+
+    The model alone makes nothing too far: in the dark it blurs the stand-in over cells that have a reading.
+    """
     if not far_m:
         return
-    size, far_cells, too_far = depth.shape[::-1], cells == np.inf, depth > far_m * readings.FARTHEST_ANSWER
-    share = cv2.resize(far_cells.astype(np.float32), size)
-    mark(state, resize_nearest(far_cells, *size) | too_far, State.UNKNOWN)
-    mark(state, (share > 0.75) | (too_far & (share > 0)), State.TOO_FAR)
+    size, far_cells, put_far = depth.shape[::-1], cells == np.inf, depth > far_m * readings.FARTHEST_ANSWER
+    in_far_cell, share = resize_nearest(far_cells, *size), cv2.resize(far_cells.astype(np.float32), size)
+    mark(state, in_far_cell | put_far, State.UNKNOWN)
+    mark(state, in_far_cell & (put_far | (share > 0.75)), State.TOO_FAR)
 
 
 def mark_too_near(state: Array, cells: Array, rig: Rig) -> None:

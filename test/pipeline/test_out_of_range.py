@@ -235,6 +235,17 @@ def test_a_box_before_a_simulators_far_plane_is_kept_and_may_leave(far_m):
     assert pipeline.process(PHOTO, np.full(TOF.shape, far_m, np.float32)).beyond_range.all()
 
 
+def test_a_cell_with_a_reading_is_never_too_far_however_the_model_blurs_it():
+    def blurring(rgb, cells):
+        estimate = Blocky()(rgb, cells)
+        return replace(estimate, depth=cv2.blur(estimate.depth, (21, 21)))
+
+    readings = np.full(TOF.shape, np.inf, np.float32)
+    readings[10:14, 14:18] = 0.6
+    result = Pipeline.for_rig(COLOUR, TOF, rolled(0), blurring).process(NOISE, readings)
+    assert set(result.state[80:112, 112:144].ravel()) == {State.MEASURED, State.UNKNOWN}
+
+
 @pytest.mark.parametrize("panels", [(WALL,), (WALL, BOX), (replace(WALL, distance=1.0), replace(BOX, distance=0.6))])
 def test_float_millimetres_are_refused_even_after_a_good_frame(panels):
     setup, pipeline = Setup(panels), rig()
