@@ -14,7 +14,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . .
-ARG EXTRAS="demo video onnx"
+ARG EXTRAS="demo video zones onnx"
 # torch without CUDA's gigabytes. For a GPU, pass --build-arg PIP_EXTRA_INDEX_URL=
 ARG PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu
 RUN /ros_entrypoint.sh make setup EXTRAS="${EXTRAS}" PIP_NO_CACHE_DIR=1

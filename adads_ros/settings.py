@@ -143,7 +143,7 @@ class CloudSettings(_Group):
 class Settings(_Group):
     """All settings. Outside Python they go by dotted names, such as `tof.scale`."""
 
-    model: str = Field(default="compact", description="A model's name, or a weights file.")
+    model: str = Field(default="auto", description="auto, compact, zones or a weights file.")
     device: str = Field(default="auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
     backend: Literal["auto", "torch", "onnxruntime", "onnxruntime-cuda", "tensorrt"] = Field(
         default="auto", description="What runs the networks. `auto` is the fastest that is installed."

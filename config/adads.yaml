@@ -1,7 +1,7 @@
 # A start for your own parameter file. These are the defaults; docs/node.md lists every parameter.
 /**:
   ros__parameters:
-    model: compact
+    model: auto
     device: auto
     max_age_s: 0.5
     tof:

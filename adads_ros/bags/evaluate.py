@@ -129,7 +129,7 @@ def _accuracy(depths: dict[str, Array], uncertainty: Array, truth: Array) -> Sco
 
 
 def _facts(scene: Scene, pipeline: Pipeline) -> dict[str, str]:
-    model, window, defaults = pipeline.upsampler, scene.grid.window, Settings().values()
+    model, window, defaults = pipeline.model, scene.grid.window, Settings().values()
     changed = {name: value for name, value in pipeline.settings.values().items() if value != defaults[name]}
     return {
         "sizes": "{1}x{0} of depth, upsampled to ".format(*scene.grid.depth.shape) + f"{window.width}x{window.height}",

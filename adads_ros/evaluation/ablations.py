@@ -84,5 +84,5 @@ def _weights(model: str, regression: bool) -> Weights:
 
 def _method(weights: Weights, device: str, align: bool, network: AdaDS, second_stage: bool = True) -> Method:
     backend = TorchBackend(FrameGraph(network, second_stage), torch.device(device))
-    upsampler = Upsampler("ablation", backend, network.max_ratio, clamp=weights.architecture.clamps, align=align)
+    upsampler = Upsampler("ablation", backend, network, weights.architecture, align)
     return lambda rgb, low, truth: upsampler(rgb, low).depth

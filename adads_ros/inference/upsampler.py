@@ -1,7 +1,11 @@
 """The library's front door."""
 
 import copy
+import logging
+import threading
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,7 +15,9 @@ from adads_ros.errors import AdadsError
 from adads_ros.inference.backends import Backend, open_backend
 from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.inference.graph import FrameGraph
-from adads_ros.model.weights import Weights
+from adads_ros.model.adads import AdaDS
+from adads_ros.model.weights import Architecture, Weights
+from adads_ros.model.zones.sizes import MAX_ZONES
 from adads_ros.sensor import warp
 from adads_ros.sensor.alignment import Alignment, find_alignment
 from adads_ros.sensor.arrays import resize_nearest
@@ -29,25 +35,18 @@ _USUAL_VIEW_DEG = 60  # along the longer side. Arrays come without a calibration
 class Upsampler:
     """Turns a colour image and coarse depth with the same field of view into sharp depth."""
 
-    def __init__(
-        self,
-        name: str,
-        backend: Backend,
-        max_ratio: int = 0,
-        *,
-        kind: str = "",
-        clamp: bool = False,
-        align: bool = True,
-    ) -> None:
-        self.name, self.kind, self.device, self.backend = name, kind or name, backend.device, backend.name
-        self.align = align
-        self._run, self._max_ratio, self._clamp = backend, max_ratio, clamp
+    def __init__(self, name: str, backend: Backend, network: AdaDS, architecture: Architecture, align: bool) -> None:
+        self.name, self.kind, self.device, self.backend = name, architecture.kind, backend.device, backend.name
+        self.align = align and not network.side  # a model for zones is trained on ones that lie a little astray
+        self._run, self._clamp = backend, architecture.clamps
+        self._max_ratio, self._side = network.max_ratio, network.side
         self._judges_holes = True
+        self._for_zones: Callable[[], Upsampler | None] = lambda: None
 
     @classmethod
     def load(
         cls,
-        model: str | Path = "compact",
+        model: str | Path = "auto",
         device: str = "auto",
         *,
         backend: str = "auto",
@@ -55,7 +54,7 @@ class Upsampler:
         second_stage: bool = True,
         align: bool = True,
     ) -> "Upsampler":
-        """Load `compact` or a weights file.
+        """Load `compact`, `zones` or a weights file. `auto` is `zones` for a multizone sensor, and otherwise `compact`.
 
         device:       auto, cpu, cuda or cuda:N
         backend:      auto, torch, onnxruntime, onnxruntime-cuda or tensorrt
@@ -68,9 +67,15 @@ class Upsampler:
         weights = Weights.read(model)
         network, architecture = weights.build(), weights.architecture
         runner = open_backend(FrameGraph(network, second_stage), backend, device, threads, architecture.exports)
-        return cls(
-            str(model), runner, network.max_ratio, kind=architecture.kind, clamp=architecture.clamps, align=align
-        )
+        loaded = cls("compact" if model == "auto" else str(model), runner, network, architecture, align)
+        if model == "auto":
+            options = {"backend": backend, "threads": threads, "second_stage": second_stage}
+            loaded._for_zones = _OnFirstUse(partial(cls.load, "zones", device, **options))
+        return loaded
+
+    def for_sensor(self, cells: tuple[int, ...]) -> "Upsampler":
+        """The model that answers a ToF of these rows and columns. `zones` is loaded when the first one needs it."""
+        return (self._for_zones() if max(cells) <= MAX_ZONES else None) or self
 
     def for_rig(self) -> "Upsampler":
         """The same loaded model, for a `Pipeline`, which aligns and judges holes by its cameras' true geometry."""
@@ -79,10 +84,19 @@ class Upsampler:
         return bare
 
     def __call__(self, rgb: np.ndarray, depth: np.ndarray) -> DepthEstimate:
-        """Take uint8 RGB [H, W, 3] and float metres [h, w], in which 0, NaN and Inf mean no measurement."""
+        """Take uint8 RGB [H, W, 3] and float metres [h, w], in which 0 and NaN mean no measurement.
+
+        Every pixel is answered, but for those that are too far (+Inf) or too near (-Inf), and a frame with no reading.
+        """
         _check(rgb, depth)
+        if (chosen := self.for_sensor(depth.shape)) is not self:
+            return chosen(rgb, depth)
         rgb, cells = np.ascontiguousarray(rgb), _measurements(depth)
         height, width = rgb.shape[:2]
+        if np.isnan(cells).all():
+            nothing = np.full((height, width), np.nan, np.float32)
+            return DepthEstimate(nothing, nothing.copy(), 0, 0.0)
+        out_of_range = np.isinf(np.ma.filled(depth, 0))
         pixel_deg = _USUAL_VIEW_DEG / max(height, width)
         if self._judges_holes:
             cells = without_junk(cells, pixel_deg * width / cells.shape[1])
@@ -96,16 +110,26 @@ class Upsampler:
         if not (np.isfinite(depth).all() and np.isfinite(uncertainty).all()):
             raise AdadsError("the model's answer for this frame is not finite")
         uncertainty = alignment.admitted(depth, uncertainty)
-        if self._judges_holes and (holes := np.isnan(cells)).any():
+        if self._judges_holes and estimate.support is None and (holes := np.isnan(cells)).any():
             uncertainty = np.maximum(uncertainty, judge_holes(rgb, holes, pixel_deg).least_doubt(width, height) * depth)
         if displacement is not None:
             at = warp.to_pixels(warp.before_displacement(warp.nodes(width, height), displacement), width, height)
             depth, uncertainty = (warp.sample(each, at, cv2.INTER_NEAREST) for each in (depth, uncertainty))
+        if out_of_range.any():
+            unanswered = resize_nearest(out_of_range, width, height)
+            depth, uncertainty = (np.where(unanswered, np.float32(np.nan), each) for each in (depth, uncertainty))
         return replace(estimate, depth=depth, uncertainty=uncertainty)
 
     def _estimate(self, rgb: np.ndarray, cells: np.ndarray) -> DepthEstimate:
         height, width = rgb.shape[:2]
         size = working_size((height, width), (cells.shape[0], cells.shape[1]), self._max_ratio)
+        if self._side:
+            if max(cells.shape) > MAX_ZONES:
+                raise AdadsError(
+                    f"`{self.name}` is for sensors of up to {MAX_ZONES} zones a side, and this one has "
+                    f"{cells.shape[1]}x{cells.shape[0]}: use the model `auto`"
+                )
+            size = self._side, self._side
         shrunk = size != (height, width)
         estimate = self._run(
             cv2.resize(rgb, size[::-1], interpolation=cv2.INTER_AREA) if shrunk else rgb, np.fmax(cells, 0)
@@ -114,6 +138,25 @@ class Upsampler:
             depth, uncertainty = settled(within_readings(estimate.depth, cells), estimate.uncertainty, cells)
             estimate = replace(estimate, depth=depth, uncertainty=uncertainty)
         return _enlarge(estimate, (width, height)) if shrunk else estimate
+
+
+class _OnFirstUse:
+    """Loads the zones model once. Without its backbone, says so once and leaves the sensor to `compact`."""
+
+    def __init__(self, load: Callable[[], Upsampler]) -> None:
+        self._load: Callable[[], Upsampler] | None = load
+        self._loaded: Upsampler | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self) -> Upsampler | None:
+        with self._lock:
+            if self._load:
+                try:
+                    self._loaded = self._load()
+                except AdadsError as error:
+                    logging.getLogger(__name__).warning("`compact` answers these zones, less well, since %s", error)
+                self._load = None
+        return self._loaded
 
 
 def working_size(pixels: tuple[int, int], cells: tuple[int, int], max_ratio: int) -> tuple[int, int]:
@@ -130,7 +173,8 @@ def _enlarge(small: DepthEstimate, size: tuple[int, int]) -> DepthEstimate:
     )
     at_edge = resize_nearest(edges(small.depth), *size)
     uncertainty = np.asarray(cv2.resize(small.uncertainty, size), np.float32)
-    return replace(small, depth=np.where(at_edge, nearest, blended), uncertainty=uncertainty)
+    support = None if small.support is None else np.asarray(cv2.resize(small.support, size), np.float32)
+    return replace(small, depth=np.where(at_edge, nearest, blended), uncertainty=uncertainty, support=support)
 
 
 def _check(rgb: np.ndarray, depth: np.ndarray) -> None:
@@ -158,6 +202,4 @@ def _measurements(depth: np.ndarray) -> np.ndarray:
     """A float32 copy with NaN wherever there is no measurement."""
     metres = np.ma.filled(depth, 0).astype(np.promote_types(depth.dtype, np.float32), copy=False)
     valid = (metres > DEPTH_LIMITS_M[0]) & (metres < DEPTH_LIMITS_M[1])
-    if not valid.any():
-        raise AdadsError("depth has no valid measurement: every value is 0, negative, NaN or infinite")
     return np.ascontiguousarray(np.where(valid, metres, np.nan), np.float32)

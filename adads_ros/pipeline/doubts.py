@@ -11,6 +11,7 @@ from adads_ros.sensor.hole_shapes import swept, without_dropouts
 from adads_ros.sensor.rig import Rig
 from adads_ros.sensor.states import State, mark
 
+_ANSWERED, _ACTED_ON = 0.5, 0.8  # chances that a depth is right
 _SHADOW_DOUBT = 0.08  # of the depth
 _NEAREST_M = 0.2  # how near a thing is looked for that is too near to measure
 
@@ -21,11 +22,23 @@ def in_holes(estimate: DepthEstimate, guide: Array, cells: Array, rig: Rig, reac
     `cells` are the readings themselves, with their infinities.
     """
     size = rig.guide.size
+    if estimate.support is not None:
+        return _by_support(estimate.support, cells), estimate.uncertainty
     if not (holes := ~(cells > 0)).any():
         return np.zeros(rig.guide.shape, np.uint8), estimate.uncertainty
     filling = judge_holes(guide, holes, rig.guide.pixel_deg, _parallax_px_m(rig), cells)
     doubt = np.maximum(estimate.uncertainty, filling.least_doubt(*size) * estimate.depth)
     return filling.state(reach_deg, *size), doubt
+
+
+def _by_support(support: Array, cells: Array) -> Array:
+    """For a model that reads silence itself. Its word alone lets no robot act where the ToF had no return."""
+    silent = resize_nearest(~(cells > 0), *support.shape[::-1])
+    state, unsupported = np.zeros(support.shape, np.uint8), support < _ANSWERED
+    mark(state, silent | (support < _ACTED_ON), State.GUESSED)
+    mark(state, unsupported, State.UNKNOWN)
+    mark(state, silent & unsupported, State.NO_RETURN)
+    return state
 
 
 def mark_too_far(state: Array, depth: Array, cells: Array, far_m: float) -> None:

@@ -60,8 +60,8 @@ class Outputs:
     def status(self, result: Result, *, latency_s: float, dropped_frames: int) -> Any:
         return self._messages.class_named(FRAME_STATUS)(
             header=self._header(result.scene),
-            model=str(self._pipeline.upsampler.name),
-            device=str(self._pipeline.upsampler.device),
+            model=str(self._pipeline.model.name),
+            device=str(self._pipeline.model.device),
             latency_s=float(latency_s),
             inference_s=result.inference_s,
             skew_s=result.scene.skew_s,

@@ -47,6 +47,8 @@ class Pipeline:
 
     def __init__(self, settings: Settings, upsampler: Model, warn: Callable[[str], None] | None = None) -> None:
         self.upsampler: Any = upsampler
+        self.model: Any = upsampler
+        """What answered the last frame. `auto` chooses by the sensor."""
         self._warn, self._warned = warn or logging.getLogger(__name__).warning, set[str]()
         self._setup = _Setup(settings, ColourDecoder(settings.rgb, self.warn), DepthDecoder(settings.tof, self.warn))
         self._rectifier: Rectifier | None = None
@@ -195,13 +197,14 @@ class Pipeline:
         all_cells, far_m = readings.with_far_stand_in(scene.tof.depth)
         cells, as_read = (_no_denser_than(each[rig.cells.slices], rig.guide) for each in (all_cells, scene.tof.depth))
         misalignment = self.check_calibration(scene)
+        ours = hasattr(type(self.upsampler), "for_rig")
+        model = self.model = self.upsampler.for_sensor(cells.shape) if ours else self.upsampler
 
         started = time.perf_counter()
-        aligns = settings.align and getattr(self.upsampler, "align", False)
+        aligns = settings.align and getattr(model, "align", False)
         alignment = find_alignment(scene.tof_view, cells) if aligns else Alignment()
         registration, guide = _aligned(scene, alignment)
-        model = self.upsampler.for_rig() if hasattr(type(self.upsampler), "for_rig") else self.upsampler
-        estimate = model(guide, cells)
+        estimate = (model.for_rig() if ours else model)(guide, cells)
         inference_s = time.perf_counter() - started
         if not np.isfinite(estimate.depth).any():
             raise AdadsError("the model gave no finite depth for this frame")

@@ -53,7 +53,7 @@ class Diagnostics:
 
 
 def _figures(session: Session) -> dict[str, Any]:
-    processor, meters, model = session.processor, session.inputs.meters, session.processor.pipeline.upsampler
+    processor, meters, model = session.processor, session.inputs.meters, session.processor.pipeline.model
     misalignment = processor.pipeline.misalignment
     return {
         "model": model.name,

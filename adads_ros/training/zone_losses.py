@@ -37,7 +37,7 @@ def stages_loss(model: AdaDS, batch: ZoneBatch) -> Losses:
 
 
 def _rmse_of_whole_frames(z: Tensor, truth: Tensor, returned: Tensor) -> Tensor:
-    """As a share of the truth's spread. It makes a pixel that could be on either surface cheap to get wrong."""
+    """As a share of the truth's spread. The other terms hardly mind a few pixels that are far out."""
     axes = 1, 2, 3
     rmse = ((z.unflatten(1, (3, -1))[:, 0] - truth).square().mean(axes) + 1e-6).sqrt()
     return 0.8 * (returned.mean(axes) ** 6 * rmse / (truth.std(axes) + 0.05)).mean()

@@ -52,11 +52,29 @@ def test_the_same_input_gives_the_same_output_and_is_left_alone(reference):
     np.testing.assert_array_equal(rgb, RGB)
 
 
-@pytest.mark.parametrize("nothing", [np.nan, np.inf, -np.inf, -1])
+@pytest.mark.parametrize("nothing", [np.nan, -1])
 def test_every_kind_of_no_measurement_is_the_same_as_zero(reference, nothing):
     hole = np.random.default_rng(0).random(LOW.shape) < 0.2
     right = reference(RGB, np.where(hole, 0, LOW))
     np.testing.assert_array_equal(reference(RGB, np.where(hole, nothing, LOW)).depth, right.depth)
+
+
+@pytest.mark.parametrize("out_of_range", [np.inf, -np.inf])
+def test_what_is_out_of_range_never_gets_the_depth_around_it(reference, out_of_range):
+    low = LOW.copy()
+    low[:, 3:5] = out_of_range
+    estimate, pitch = reference(RGB, low), RGB.shape[1] // LOW.shape[1]
+    unanswered = np.zeros(RGB.shape[:2], bool)
+    unanswered[:, 3 * pitch : 5 * pitch] = True
+    np.testing.assert_array_equal(np.isnan(estimate.depth), unanswered)
+    np.testing.assert_array_equal(np.isnan(estimate.uncertainty), unanswered)
+
+
+@pytest.mark.parametrize("nothing", [0, np.nan, np.inf, -np.inf])
+def test_a_frame_without_a_reading_is_answered_with_nan(reference, nothing):
+    estimate = reference(RGB, np.full_like(LOW, nothing))
+    assert estimate.depth.shape == RGB.shape[:2]
+    assert np.isnan([estimate.depth, estimate.uncertainty]).all()
 
 
 def test_views_and_float64_give_the_same_answer(reference):
@@ -86,7 +104,6 @@ def test_the_second_stage_can_be_turned_off(reference):
         (RGB.tolist(), LOW, "NumPy array"),
         (RGB, LOW[None], "shape"),
         (RGB, (LOW * 1000).astype(np.uint16), "divide millimetres"),
-        (RGB, LOW * np.nan, "no valid measurement"),
         (RGB[:8], LOW, "larger than rgb"),
         (np.broadcast_to(RGB[:1, :1], (16, 9000, 3)), LOW, "limits"),
     ],

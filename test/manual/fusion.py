@@ -49,10 +49,10 @@ def voxels(points, pose):
     return np.unique(np.floor((points @ pose[:3, :3].T + pose[:3, 3]) / VOXEL_M).astype(np.int64) @ AXES)
 
 
-def main(folder, model="compact"):
+def main(folder, model="auto", sizes=((240, 180), (80, 60), (8, 8))):
     upsampler, rng = Upsampler.load(model), np.random.default_rng(0)
     rows = list(csv.DictReader(Path(folder, "frames.csv").read_text().splitlines()))
-    for size in ((240, 180), (80, 60), (8, 8)):
+    for size in sizes:
         stream, fused = Pipeline.for_rig(CAMERA, None, upsampler=upsampler), defaultdict(list)
         for row in rows:
             truth = read_metres(Path(folder, f"{row['id']}_gt.png"))
