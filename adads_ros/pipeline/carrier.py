@@ -42,10 +42,12 @@ class Carrier:
             return scene
         gap_ns = min(usable, key=lambda gap_ns: abs(gap_ns - skew_ns))
         rgb = between_frames(scene.view, gaps_ns[gap_ns].view.rgb, skew_ns / gap_ns)
-        return scene if rgb is None else replace(scene, view=replace(scene.view, rgb=rgb), taken=taken)
+        return replace(scene, view=replace(scene.view, rgb=rgb), taken=taken)
 
     def remember(self, result: Result) -> None:
-        self._last = result, Origin(result.scene.view, result.depth, result.uncertainty)
+        scene, last = result.scene, self._last[1] if self._last else None
+        origin = Origin(scene.view, result.depth, result.uncertainty, result.beyond_range, scene.tof_ns / 1e9, last)
+        self._last = result, origin
 
     def answer(self, frame: ColourScene) -> Result:
         if (last := self._last) is None or (last[0].scene.settings.tof, last[1].camera) != (

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
-from adads_ros.sensor import states
+from adads_ros.sensor import states, warp
 from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.carrying import Carried
 from adads_ros.sensor.cloud import on_a_surface, reading_points
@@ -14,6 +14,8 @@ from adads_ros.sensor.readings import with_far_stand_in
 from adads_ros.sensor.registration import Landing, Registration
 from adads_ros.sensor.states import State
 from adads_ros.sensor.surfaces import GROUP_PX, MAX_GROUP, Surfaces, find_surfaces
+
+_STRAY_SHARE = 0.005  # of the readings
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,12 @@ class CarriedEvidence:
 
     @cached_property
     def state(self) -> Array:
-        """What could not be followed is unknown, and so is what has come into view."""
-        earlier, carried = self.earlier.state, self.carried
-        sources = carried.sources(carried.origin.camera.indices)
-        state = earlier.take(sources, mode="clip")
-        lost = states.has_depth(state) | ((state == np.uint8(State.TOO_FAR)) & ~carried.take(earlier == State.TOO_FAR))
-        state[np.isnan(carried.depth) & (lost | (sources < 0))] = State.UNKNOWN
+        """What could not be followed is unknown, and so is what has come into view. The rim of that is a guess."""
+        carried = self.carried
+        state = warp.take(self.earlier.state, carried.at, State.UNKNOWN)
+        states.mark(state, carried.beside_new, State.GUESSED)
+        no_longer_open = (state == np.uint8(State.TOO_FAR)) & carried.beside_new
+        state[no_longer_open | (states.has_depth(state) & np.isnan(carried.depth))] = State.UNKNOWN
         return state
 
     def vouches(self, pixels: Array) -> Array:
@@ -76,4 +78,18 @@ class CarriedEvidence:
 
     @cached_property
     def readings(self) -> Array:
+        points, doubted = self._moved
+        return points[:, ~doubted]
+
+    @property
+    def loses_obstacles(self) -> bool:
+        """Whether most readings within some distance are left out, as the image cannot show where they have gone."""
+        points, doubted = self._moved
+        if not doubted.any():
+            return False
+        lost = doubted[np.argsort(points[2])].cumsum()
+        return bool((2 * lost > np.arange(1, lost.size + 1) + _STRAY_SHARE * lost.size).any())
+
+    @cached_property
+    def _moved(self) -> tuple[Array, Array]:
         return self.carried.move(self.earlier.readings)

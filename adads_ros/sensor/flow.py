@@ -8,14 +8,18 @@ import numpy as np
 
 from adads_ros.sensor import warp
 from adads_ros.sensor.arrays import Array, local_max, local_min
+from adads_ros.sensor.texture import firmness, landmarks
 
 _PLACES, _LEAST_SIDE = 128 * 96, 32  # of a thumbnail
 _PATCH, _PATCH_STRIDE, _ITERATIONS = 8, 4, 6
 _CLEARLY = 4  # grey levels by which one motion must fit better than another
 _NOISE, _MISPLACED = 11.0, 0.4  # a tolerance in grey levels, and as a share of the local contrast
+_LEAST_NOISE, _OVER_USUAL = 4.0, 4.0  # clean images are held to less: this, and so many times their usual difference
 _LEAST_TEXTURE = 0.005  # a share of the places
 _APART = 1.5  # places between two motions that are not the same
 _MAX_GAIN = 1.5  # of the exposure, from one frame to the other
+_MEAN = np.full((1, 3), 1 / 3)
+_OPPONENTS = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [0, -1, 1]])
 
 
 class Thumbnail:
@@ -33,12 +37,19 @@ class Thumbnail:
 
     @cached_property
     def contrast(self) -> Array:
-        return cv2.subtract(local_max(self.grey), local_min(self.grey))
+        """[..., 3]: of brightness, and of two differences of colour."""
+        opponents = _opponents(self.rgb)
+        return local_max(opponents) - local_min(opponents)
 
     @cached_property
     def is_blank(self) -> bool:
         """Darkness or a bare wall, which shows no motion."""
-        return bool(np.mean(self.contrast > _NOISE) < _LEAST_TEXTURE)
+        return bool(np.mean(self.contrast[..., 0] > _NOISE) < _LEAST_TEXTURE)
+
+    def indices_at(self, at: Array) -> Array:
+        """The nearest places as flat indices, and -1 outside."""
+        indices = np.arange(self.grey.size, dtype=np.int32).reshape(self.grey.shape)
+        return warp.nearest_pixels(indices, *cv2.split(at))
 
 
 @dataclass(frozen=True)
@@ -67,39 +78,72 @@ def rough_moves(image: Thumbnail, other: Thumbnail) -> Array:
     return search.calc(image.grey, other.grey, None)  # type: ignore[call-overload]
 
 
-def find_flow(image: Thumbnail, other: Thumbnail) -> Flow:
-    moves, places = rough_moves(image, other), other.places
-    brightness, other_brightness = (
-        cv2.mean(each)[0] + 1 for each in (image.grey, warp.sample(other.grey, places + moves))
-    )
-    exposed = cv2.convertScaleAbs(other.rgb, alpha=min(max(brightness / other_brightness, 1 / _MAX_GAIN), _MAX_GAIN))
-    moves, errors = _sharpened(moves, places, image.rgb, exposed)
-    at = places + moves
-    sources = warp.nearest_pixels(np.arange(errors.size, dtype=np.int32).reshape(errors.shape), *cv2.split(at))
-    contrast = cv2.min(image.contrast, warp.sample(other.contrast, at, cv2.INTER_NEAREST))
-    misfit = errors / (np.float32(_MISPLACED) * contrast + np.float32(_NOISE))
-    strange = (misfit > 1) | _outbid(moves, sources, errors)
-    unexplained = cv2.morphologyEx(strange.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    return Flow(moves, sources, unexplained == 0, misfit)
+class Match:
+    """What two thumbnails say by themselves. `moves` mean something only as far as `firmness` says."""
+
+    def __init__(self, image: Thumbnail, other: Thumbnail) -> None:
+        self._image, self._other = image, other
+        rough = rough_moves(image, other)
+        moved = warp.sample(other.grey, other.places + rough)
+        self.firmness = firmness(image.grey, moved, rough)
+        self.landmarks = landmarks(image.grey, _PATCH_STRIDE)
+        self._exposed = cv2.convertScaleAbs(other.rgb, alpha=_exposure(image.grey, moved, self.firmness))
+        self.moves, self._errors = self._sharpened(rough)
+        self.sources = other.indices_at(other.places + self.moves)
+
+    def flow(self, expected: Array) -> Flow:
+        """Where the image leaves a motion open, it is the `expected` one. That is NaN where there is none."""
+        other, (xx, _, yy) = self._other, self.firmness
+        expected = np.where(np.isfinite(expected), expected, self.moves)
+        errors = self._errors_of(expected)
+        taken = ((cv2.subtract(errors, self._errors) <= 1) & (xx + yy < 1)).view(np.uint8)
+        moves, errors = cv2.copyTo(expected, taken, self.moves.copy()), cv2.copyTo(errors, taken, self._errors.copy())
+        at = other.places + moves
+        sources, misfit = other.indices_at(at), self._misfit(at)
+        strange = (misfit > 1) | _outbid(moves, sources, errors)
+        unexplained = cv2.morphologyEx(strange.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+        return Flow(moves, sources, unexplained == 0, misfit)
+
+    def _errors_of(self, moves: Array) -> Array:
+        differences = cv2.absdiff(self._image.rgb, warp.sample(self._exposed, self._other.places + moves))
+        return cv2.blur(cv2.transform(differences, _MEAN), (3, 3))
+
+    def _sharpened(self, moves: Array) -> tuple[Array, Array]:
+        """Each place takes the motion from beyond the blur on one side, if that fits clearly better."""
+        reach, (height, width) = _PATCH * 3 // 4, moves.shape[:2]
+        padded = cv2.copyMakeBorder(moves, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
+        least = self._errors_of(moves)
+        for top, left in ((reach, 0), (reach, 2 * reach), (0, reach), (2 * reach, reach)):
+            beside = padded[top : top + height, left : left + width]
+            errors = self._errors_of(beside)
+            better = (cv2.subtract(least, errors) > _CLEARLY).view(np.uint8)
+            cv2.copyTo(beside, better, moves)
+            cv2.copyTo(errors, better, least)
+        return moves, least
+
+    def _misfit(self, at: Array) -> Array:
+        """Of brightness or of colour, whichever is worse. A pattern in the one excuses nothing in the other."""
+        changes = _opponents(cv2.subtract(self._image.rgb, warp.sample(self._exposed, at), dtype=cv2.CV_32F))
+        changes[..., 0] = np.abs(changes[..., 0])  # colour is noisier, and keeps its sign so that the noise cancels
+        errors = np.abs(cv2.blur(changes, (3, 3)))
+        usual = np.median(errors[::5, ::5].reshape(-1, 3), axis=0)
+        noise = np.minimum(_LEAST_NOISE + _OVER_USUAL * usual, _NOISE * np.linalg.norm(_OPPONENTS, axis=1).clip(1))
+        contrast = cv2.min(self._image.contrast, warp.sample(self._other.contrast, at, cv2.INTER_NEAREST))
+        contrast = cv2.max(contrast, cv2.blur(contrast, (3, 3)))  # as far as the errors were spread
+        return np.maximum.reduce(cv2.split(errors / cv2.transform(contrast, np.c_[_MISPLACED * np.eye(3), noise])))
 
 
-def _sharpened(moves: Array, places: Array, rgb: Array, other: Array) -> tuple[Array, Array]:
-    """Each place takes the motion from beyond the blur on one side, if that fits clearly better."""
+def _opponents(rgb: Array) -> Array:
+    return cv2.transform(rgb.astype(np.float32, copy=False), _OPPONENTS)
 
-    def errors_of(moves: Array) -> Array:
-        differences = cv2.absdiff(rgb, warp.sample(other, places + moves))
-        return cv2.blur(cv2.cvtColor(differences, cv2.COLOR_RGB2GRAY), (3, 3))
 
-    reach, (height, width) = _PATCH * 3 // 4, moves.shape[:2]
-    padded = cv2.copyMakeBorder(moves, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
-    least = errors_of(moves)
-    for top, left in ((reach, 0), (reach, 2 * reach), (0, reach), (2 * reach, reach)):
-        beside = padded[top : top + height, left : left + width]
-        errors = errors_of(beside)
-        better = (cv2.subtract(least, errors) > _CLEARLY).view(np.uint8)
-        cv2.copyTo(beside, better, moves)
-        cv2.copyTo(errors, better, least)
-    return moves, least
+def _exposure(grey: Array, other: Array, firmness: Array) -> float:
+    """Judged only where both show one pattern. Elsewhere a change of brightness may be another thing."""
+    same = np.flatnonzero(firmness[0] + firmness[2] > 0.5)[::3]
+    if not same.size:
+        return 1.0
+    now, then = (cv2.blur(each, (5, 5)).take(same) + np.float32(1) for each in (grey, other))
+    return float(np.clip(np.median(now / then), 1 / _MAX_GAIN, _MAX_GAIN))
 
 
 def _outbid(moves: Array, sources: Array, errors: Array) -> Array:

@@ -1,4 +1,7 @@
-"""From the image's motion to the world's: the camera's own, and the approach of things that move by themselves."""
+"""The camera's own motion between two frames, and how much of it the images leave open.
+
+A small motion is six values: a rotation vector, and then a shift in metres.
+"""
 
 from dataclasses import dataclass
 
@@ -7,51 +10,93 @@ import numpy as np
 
 from adads_ros.sensor.arrays import Array
 from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.flow import Flow, Thumbnail
+from adads_ros.sensor.flow import Match
 
-_STRIDE, _FIT_STRIDE = 2, 7  # places between the samples for things, and of those between the camera's
+_FLOW_ERROR, _LANDMARKS_A_WITNESS = 0.3, 4  # in places; and how many landmarks share one error
 _FIT_STEPS = ((20.0, 3), (3.0, 3), (2.0, 6), (1.0, 6), (0.6, 6))
 """A tolerance in places, and how many values are free. The turn comes first, or a passer-by would pass for parallax."""
-_INERTIA = 0.02  # what an unmeasured motion of a radian, or of the scene's distance, costs in squared places
-_TEXTURE = 12.0  # grey levels of contrast that half fix a place's motion
-_BAND = 0.2  # of log depth, which one thing may span
-_MOVING = 0.6  # places that a thing has moved by itself
-_FLOW_ERROR, _SAMPLES_A_WITNESS = 0.15, 16  # in places; and how many samples share one error
-_MAX_APPROACH = 0.3
-_STILL_CENTRE = np.ones((13, 13), np.uint8)  # of a thing that comes straight on
+_OUTLINE = np.ones(
+    (9, 9), np.uint8
+)  # an outline moves with the nearer of its two sides, and so does the flow beside it
+_LAYERS_M = np.geomspace(0.1, 25, 26)
 
 
 @dataclass(frozen=True)
 class Motion:
     pose: Array
     """Takes points that stand still from the earlier camera's frame into this one's."""
-    gain: Array
-    """For each place, its z over the z that it had."""
+    covariances: Array
+    """[layers, 6, 6]: of the motion against each layer of depth, near to far.
+
+    Only what is about as far away, or farther, speaks for a layer. A nearer thing may move, or be part of the robot.
+    """
+
+    @property
+    def values(self) -> Array:
+        return _values(self.pose)
+
+    def deviation(self, slopes: Array, z: Array) -> Array:
+        """Of a quantity at the depths `z`, which changes by `slopes` [6, ...] with the motion."""
+        covariances = self.covariances.astype(np.float32).take(_layer(z), axis=0)
+        slopes = np.moveaxis(slopes, 0, -1)
+        return np.sqrt(np.abs(np.einsum("...i,...i->...", np.einsum("...ij,...j->...i", covariances, slopes), slopes)))
+
+    def gain(self, x: Array, y: Array, z: Array) -> Array:
+        """What has become of the depth `z` on each earlier ray, as a factor."""
+        a, b, c, d = self.pose[2].tolist()
+        return a * x + b * y + c + d / z
+
+    def moves(self, camera: Camera, z: Array) -> Array:
+        """[..., 2]: from each place of `camera` to where it was, if it stands still at the depth `z`."""
+        before = moved(np.stack([*camera.rays, np.ones_like(z)]) * z, np.linalg.inv(self.pose))
+        ahead = np.where(before[2] > 0, before[2], np.float32(np.nan))
+        return np.dstack(camera.project(*(before[:2] / ahead))) - camera.pixels
 
 
-def find_motion(flow: Flow, image: Thumbnail, camera: Camera, depth: Array) -> Motion:
-    """`depth` is the earlier z at each place's source, and `camera` has the thumbnail's size."""
-    x, y = (
-        axis + flow.moves[..., n] / focal
-        for n, (axis, focal) in enumerate(zip(camera.rays, (camera.fx, camera.fy), strict=True))
+def find_motion(match: Match, camera: Camera, depth: Array, unseen: Array) -> Motion:
+    """`depth` is the earlier z, and `camera` has the thumbnail's size. `unseen` is the motion's six deviations."""
+    sources = match.sources.take(match.landmarks)
+    z = cv2.erode(np.fmin(depth, np.inf), _OUTLINE, borderType=cv2.BORDER_REPLICATE).take(sources)
+    used = (sources >= 0) & np.isfinite(z) & match.firmness.reshape(3, -1)[:, match.landmarks].any(0)
+    places, z = match.landmarks[used], z[used].astype(np.float64)
+    seen, (xx, xy, yy) = np.stack([axis.take(places) for axis in camera.rays]), match.firmness.reshape(3, -1)[:, places]
+    points = np.vstack([seen + (match.moves.reshape(-1, 2)[places] / (camera.fx, camera.fy)).T, np.ones_like(z)]) * z
+    slopes, firm = flow_slopes(seen[0], seen[1], z), np.array([[xx, xy], [xy, yy]])
+    pulls = np.einsum("ian,abn->ibn", slopes, firm) * (camera.fx / _FLOW_ERROR) ** 2 / _LANDMARKS_A_WITNESS
+    products = np.einsum("ian,jan->ijn", pulls, slopes)
+
+    pose, inertia = np.eye(4), np.diag(unseen**-2.0)
+    for tolerance, free in _FIT_STEPS:
+        after = moved(points, pose)
+        misses = seen - after[:2] / np.maximum(after[2], 1e-3)
+        squares = np.einsum("an,abn,bn->n", misses, firm, misses) / (xx + yy).clip(max=1)
+        trust, step = 1 / (1 + squares * (camera.fx / tolerance) ** 2) ** 2, np.zeros(6)
+        stiffness = np.einsum("ijn,n->ij", products, trust) + inertia
+        pull = np.einsum("ian,an->i", pulls, misses * trust) - inertia @ _values(pose)
+        step[:free] = np.linalg.solve(stiffness[:free, :free], pull[:free])
+        change = np.eye(4)
+        change[:3, :3], change[:3, 3] = cv2.Rodrigues(step[:3])[0], step[3:]
+        pose = change @ pose
+
+    far_first, layers = np.argsort(-z), np.arange(len(_LAYERS_M) + 1)
+    known = np.dstack([np.zeros((6, 6)), (products * trust)[..., far_first].cumsum(-1)])
+    witnesses = np.count_nonzero(_layer(z) >= layers[:, None] - 1, axis=1)
+    inertia = np.diag(1 / (unseen**2 + _values(pose) ** 2))  # what was found may be no more than a near thing's motion
+    return Motion(pose, np.linalg.inv(np.moveaxis(known[..., witnesses], -1, 0) + inertia))
+
+
+def flow_slopes(x: Array, y: Array, z: Array) -> Array:
+    """[6, 2, ...]: how the ray (x, y, 1) to a point at the depth `z` changes with the motion."""
+    near, zero = 1 / z, 0 * x
+    return np.array(
+        [(-x * y, -1 - y * y), (1 + x * x, x * y), (-y, x), (near, zero), (zero, near), (-x * near, -y * near)]
     )
-    picked = np.s_[::_STRIDE, ::_STRIDE]
-    z, contrast = depth[picked], image.contrast[picked].astype(np.float32)
-    usable = flow.explained[picked] & (flow.sources[picked] >= 0) & (z > 0)
-    weights, z = usable * contrast / (contrast + _TEXTURE), np.where(usable, z, np.float32(1))
-    before, seen = np.stack([x[picked] * z, y[picked] * z, z]), np.stack([axis[picked] for axis in camera.rays])
-    few = np.flatnonzero(weights)[::_FIT_STRIDE]
-    pose = _fit_camera(before.reshape(3, -1)[:, few], seen.reshape(2, -1)[:, few], weights.take(few), camera.fx)
 
-    a, b, c, d = pose[2].tolist()
-    gain = a * x + b * y + c + d / np.where(depth > 0, depth, np.float32(np.inf))
-    after = moved(before, pose)
-    approach = _approach(
-        seen * camera.fx, (seen - after[:2] / np.maximum(after[2], 1e-3)) * camera.fx, z, weights, usable
-    )
-    if approach.any():
-        gain /= 1 + cv2.resize(approach, camera.size, interpolation=cv2.INTER_NEAREST)
-    return Motion(pose, gain)
+
+def depth_slopes(x: Array, y: Array, z: Array) -> Array:
+    """[6, ...]: how the logarithm of that point's depth does."""
+    zero = 0 * x
+    return np.array([y, -x, zero, zero, zero, 1 / z])
 
 
 def moved(points: Array, pose: Array) -> Array:
@@ -60,51 +105,9 @@ def moved(points: Array, pose: Array) -> Array:
     return np.einsum("ij,j...->i...", rows[:, :3], points) + rows[:, 3].reshape(3, *[1] * (points.ndim - 1))
 
 
-def _fit_camera(points: Array, seen: Array, weights: Array, focal: float) -> Array:
-    """The rigid motion that puts most of `points` [3, N] on the rays `seen` [2, N], by reweighted Gauss-Newton."""
-    pose = np.eye(4)
-    if not weights.size:
-        return pose
-    distance, (x, y) = float(points[2].mean()), seen
-    near, zero = distance / points[2], 0 * x
-    slopes = np.array(
-        [(-x * y, -1 - y * y), (1 + x * x, x * y), (-y, x), (near, zero), (zero, near), (-x * near, -y * near)]
-    )
-    products = np.einsum("ian,jan->ijn", slopes, slopes)
-    for tolerance, free in _FIT_STEPS:
-        after = moved(points, pose)
-        misses = (seen - after[:2] / np.maximum(after[2], 1e-3)) * focal
-        trust, step = weights / (1 + (misses * misses).sum(0) / tolerance**2) ** 2, np.zeros(6)
-        stiffness = np.einsum("ijn,n->ij", products[:free, :free], trust) + _INERTIA * np.eye(free)
-        step[:free] = np.linalg.solve(stiffness, np.einsum("ian,an->i", slopes[:free], misses * trust)) / focal
-        change = np.eye(4)
-        change[:3, :3], change[:3, 3] = cv2.Rodrigues(step[:3])[0], step[3:] * distance
-        pose = change @ pose
-    return pose
+def _values(pose: Array) -> Array:
+    return np.concatenate([cv2.Rodrigues(pose[:3, :3])[0].ravel(), pose[:3, 3]])
 
 
-def _approach(at: Array, slips: Array, z: Array, weights: Array, usable: Array) -> Array:
-    """The share by which each thing has grown, beyond what the camera's motion explains. 0 unless that is clear.
-
-    A thing is a patch within one band of depth, all of which has moved by itself or none.
-    """
-    moving = cv2.morphologyEx((usable & (np.hypot(*slips) > _MOVING)).view(np.uint8), cv2.MORPH_CLOSE, _STILL_CENTRE)
-    kinds = (2 * np.floor(np.log(z) / _BAND) + moving).astype(np.float32)
-    inner = usable & (cv2.morphologyEx(kinds, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) == 0)
-    count, things = cv2.connectedComponents(inner.view(np.uint8), connectivity=4)
-    labels, weights = things.ravel().astype(np.intp), (weights * inner).ravel()
-    (x, y), (u, v) = at.reshape(2, -1), slips.reshape(2, -1)
-    total, *sums = (
-        np.bincount(labels, weights * each, count)
-        for each in (1, x, y, u, v, x * x + y * y, x * u + y * v, u * u + v * v)
-    )
-    x, y, u, v, squares, products, slipped = (each / (total + 1e-6) for each in sums)
-    spread = np.maximum(squares - x * x - y * y, 1e-3)
-    growth = (products - x * u - y * v) / spread
-    scatter = np.maximum(slipped - u * u - v * v - growth**2 * spread, 0) + _FLOW_ERROR**2
-    variance = scatter * _SAMPLES_A_WITNESS / (spread * total + 1e-6)
-    growth = (growth * (growth**2 > 4 * variance)).clip(-_MAX_APPROACH, _MAX_APPROACH)
-    things = np.where(
-        things > 0, things, cv2.dilate(things.astype(np.uint16), np.ones((2, 2), np.uint8), anchor=(0, 0))
-    )
-    return growth.astype(np.float32).take(things)
+def _layer(z: Array) -> Array:
+    return np.searchsorted(_LAYERS_M, z)

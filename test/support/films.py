@@ -40,6 +40,10 @@ class Film:
     pose: object = lambda t: IDENTITY
     colour: Camera = field(default_factory=lambda: Camera.from_fov(320, 240, 60))
     cells: tuple = (80, 60)
+    grain: float = 1.0
+    """The strength of the panels' pattern."""
+    noise: float = 0.0
+    """In grey levels, and new in each frame."""
 
     @property
     def tof(self):
@@ -51,12 +55,14 @@ class Film:
         rays = cv2.transform(np.dstack([*self.colour.rays, np.ones(self.colour.shape, np.float32)]), rotation_of(pose))
         depth, rgb = np.full(self.colour.shape, np.inf, np.float32), np.zeros(rays.shape, np.float32)
         for panel in self.panels(t):
-            z = (panel.distance - pose[2]) / rays[..., 2]
+            z = np.float32((panel.distance - np.dot(pose[:3], panel.normal)) / np.einsum("...i,i", rays, panel.normal))
             x, y = pose[0] + rays[..., 0] * z, pose[1] + rays[..., 1] * z
-            hit = (z < depth) & (x > panel.x[0]) & (x < panel.x[1]) & (y > panel.y[0]) & (y < panel.y[1])
+            hit = (z > 0) & (z < depth) & (x > panel.x[0]) & (x < panel.x[1]) & (y > panel.y[0]) & (y < panel.y[1])
             left, scale = (panel.x[0], 200) if panel.x[0] > -math.inf else (0, 90)
             grain = cv2.remap(_grain(), (x - left) * scale, y * scale, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-            depth[hit], rgb[hit] = z[hit], grain[hit, None] + panel.colour
+            depth[hit], rgb[hit] = z[hit], self.grain * grain[hit, None] + panel.colour
+        if self.noise:
+            rgb += np.random.default_rng(START_NS + round(t * 1e9)).normal(0, self.noise, rgb.shape)
         return rgb.clip(0, 255).astype(np.uint8), depth
 
     def readings(self, t):
