@@ -1,5 +1,7 @@
 """Files that say nothing, or were cut short. The defaults are never taken in their place."""
 
+import subprocess
+
 import pytest
 
 from adads_ros.errors import AdadsError
@@ -88,3 +90,10 @@ def test_the_node_refuses_a_file_that_was_meant_for_it_and_misses(saved, head):
     check_command_line(["--params-file", str(saved(section("amcl", "alpha1: 0.2")))], "/front/adads")
     with pytest.raises(AdadsError, match="no `ros__parameters` for /front/adads"):
         check_command_line(["--params-file", str(saved(section(head)))], "/front/adads")
+
+
+def test_the_node_does_not_start_on_an_empty_file(saved):
+    command = [*pytest.importorskip("live").BLOCKY_COMMAND, "--ros-args", "--params-file", str(saved(""))]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 1
+    assert "rig.yaml is empty" in ended.stderr
