@@ -14,6 +14,7 @@ from adads_ros.sensor.pairing import stamp_ns
 from adads_ros.sensor.transforms import TransformTree, frame_name, pose_matrix
 from adads_ros.settings import CameraSettings, TofSettings
 
+_WORLD_FRAMES = ("earth", "world", "map", "odom")
 _MAX_STRETCH = 1.15  # real pincushion lenses stay under 1.05, and ifm's read the wrong way round are over 1.2
 
 
@@ -129,7 +130,17 @@ def tof_pose(
             f"no extrinsics from {tof_frame_id!r} to {rgb_frame_id!r}: "
             "publish the transform on /tf_static or /tf, or set tof.pose"
         )
+    if _is_the_world(tof_frame_id) and not transforms.is_static(rgb_frame_id, tof_frame_id):
+        raise NoExtrinsicsError(_no_cameras(tof_frame_id))  # TF has given where the robot is
     return pose
+
+
+def _is_the_world(frame_id: str) -> bool:
+    return frame_id.rpartition("/")[2] in _WORLD_FRAMES
+
+
+def _no_cameras(frame_id: str) -> str:
+    return f"the ToF's frame id is {frame_id!r}, which is no camera's: set tof.pose, or the driver's frame id"
 
 
 def doubt_of_topic(camera: str, topic: str, info: Any, settings: CameraSettings) -> str:
@@ -143,8 +154,8 @@ def doubt_of_topic(camera: str, topic: str, info: Any, settings: CameraSettings)
 
 def check_frame_ids(rgb: str, tof: str | None, transforms: TransformTree, warn: Callable[[str], None]) -> None:
     """`tof` is None unless the pose comes from TF."""
-    if tof in ("map", "odom", "world"):
-        warn(f"the ToF's frame id is {tof!r}, which is no camera's: set tof.pose, or the driver's frame id")
+    if tof and _is_the_world(tof):
+        warn(_no_cameras(tof))
     if "optical" in (name := frame_name(rgb)):
         return
     in_base = transforms.lookup("base_link", name) if transforms.is_static("base_link", name) else None

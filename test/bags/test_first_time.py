@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import recordings
 from analytic import BARREL, assert_matches_scene
-from recordings import RGB, SMALL, START_NS, STORE, TOF_INFO, image, info, scene_rows, write
+from recordings import RGB, SMALL, START_NS, STORE, TOF, TOF_INFO, image, info, scene_rows, transform, without, write
 
 from adads_ros.bags.writer import write_bag
 from adads_ros.files import OutputFiles
@@ -62,3 +62,17 @@ def test_what_a_killed_replay_left_is_cleared_by_the_next(adads, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == [".out.partial"]
     assert adads("replay", write(tmp_path / "in", scene_rows(1)), "--out", tmp_path / "out").status == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
+
+
+@pytest.mark.parametrize("frame_id", ["map", "/odom", "robot/odom"])
+def test_where_the_robot_is_in_the_world_is_not_the_pose_of_a_tof_that_names_that_frame(adads, tmp_path, frame_id):
+    rows = without(scene_rows(2), "/tf_static")
+    for topic, time_ns, message in rows[:]:
+        if topic == TOF:
+            message.header.frame_id = frame_id
+            rows.append(("/tf", time_ns, transform(frame_id, "colour", (0.2, 0, 0, 0, 0, 0, 1), time_ns)))
+    command = "replay", write(tmp_path / "in", rows), "--out", tmp_path / "out", "--tof-info", TOF_INFO
+    result = adads(*command)
+    assert result.status == 1
+    assert "which is no camera's: set tof.pose" in result.err
+    assert adads(*command, "-p", f"tof.pose:={list(SMALL.pose)}").status == 0
