@@ -23,6 +23,7 @@ class Carrier:
     def __init__(self) -> None:
         self._last: tuple[Result, Origin] | None = None
         self._recent: tuple[ColourScene, ...] = ()
+        self._acted_on_ns = -1
 
     def see(self, frame: ColourScene) -> None:
         self._recent = (*self._recent[1 - _RECENT :], frame)
@@ -73,3 +74,12 @@ class Carrier:
             uncertainty=carried.uncertainty,
             evidence=CarriedEvidence(result.evidence, carried),
         )
+
+    def to_act_on(self, result: Result) -> Result | None:
+        """This answer, unless its cloud lacks obstacles: then the measured one, once and never out of order."""
+        if (last := self._last) and isinstance(result.evidence, CarriedEvidence) and result.evidence.loses_obstacles:
+            result = last[0]
+            if result.scene.colour.stamp_ns <= self._acted_on_ns:
+                return None
+        self._acted_on_ns = result.scene.colour.stamp_ns
+        return result

@@ -176,6 +176,10 @@ class Pipeline:
         """The last answer, moved to this frame. One thread may `look` and `carry` while another runs the model."""
         return self._carrier.answer(scene)
 
+    def to_act_on(self, result: Result) -> Result | None:
+        """For a live stream, in which no answer but a carried one is published. See `Carrier.to_act_on`."""
+        return self._carrier.to_act_on(result)
+
     def check_calibration(self, scene: Scene) -> Misalignment | None:
         """Add this pair to the evidence for `misalignment`, as `measure` does."""
         registration = scene.registration

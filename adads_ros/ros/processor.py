@@ -21,6 +21,7 @@ from adads_ros.ros.publishers import Publishers
 from adads_ros.ros.worker import Worker
 
 _IDLE_PERIOD_S = 1.0
+_ACTED_ON = ("depth/filtered", "points")
 
 
 class Failure(NamedTuple):
@@ -135,7 +136,11 @@ class Processor:
 
     def _publish(self, result: Result, frame: Frame, wanted: list[str]) -> None:
         outputs = Outputs(self.pipeline, MESSAGES)
-        self._publishers.publish(outputs.of_result(result, wanted))
+        self._publishers.publish(outputs.of_result(result, [topic for topic in wanted if topic not in _ACTED_ON]))
+        if (acted_on := [topic for topic in wanted if topic in _ACTED_ON]) and (
+            sure := self.pipeline.to_act_on(result)
+        ):
+            self._publishers.publish(outputs.of_result(sure, acted_on))
         latency_s = time.monotonic() - frame.arrived_ns / 1e9
         self.latency.add(latency_s)
         self.age.add(latency_s - result.scene.skew_s)

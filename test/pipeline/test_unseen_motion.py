@@ -168,3 +168,16 @@ def test_the_time_between_a_pairs_stamps_is_doubted_too():
     pipeline.look(Frame(earlier.rgb, None, earlier.rgb_info))
     result = pipeline(film.frame(PLAIN, 0, tof_t=-0.03))
     assert (np.abs(result.depth - 0.6) < 2 * result.uncertainty).all()
+
+
+@pytest.mark.parametrize("grain", [0.0, 3.0])
+def test_a_live_stream_falls_back_on_measured_clouds_where_it_cannot_follow(grain):
+    film = plain(lambda t: (replace(WALL, distance=8.0), Panel(0.6, GREY, x=(0.1, 0.2))), driving(1, 1), grain=grain)
+    pipeline, ticks = film.pipeline(Blocky(), **{"output.rate": "rgb"}), []
+    for tick in range(2, 8):
+        if tick % 3 == 2:  # the model is two frames late
+            film.answer(pipeline, (tick - 2) / 30, measured_at=(tick - 2) / 30)
+        if result := pipeline.to_act_on(film.answer(pipeline, tick / 30)):
+            ticks.append(round((result.scene.colour.stamp_ns - START_NS) * 30e-9))
+            assert np.count_nonzero(xyz(result.cloud)[:, 2] < 1) > 50
+    assert ticks == ([2, 3, 4, 5, 6, 7] if grain else [0, 3])

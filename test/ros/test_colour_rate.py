@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from films import BOX, POST, WALL, Film, panned
+from films import BOX, POST, START_NS, WALL, Film, panned
 
 from adads_ros import Camera
 from adads_ros.sensor.pairing import stamp_ns
@@ -42,6 +42,20 @@ def test_colour_frames_are_answered_while_the_model_is_stuck(start_node):
     node.publish("rgb/image", too_old)
     node.diagnosis("stalled")
     assert stamp_ns(too_old) not in map(stamp_ns, node.received["depth/image"])
+
+
+def test_a_near_plain_wall_reaches_the_cloud_under_the_stamp_of_its_measurement(start_node):
+    film = Film(lambda t: (replace(WALL, distance=0.6),), colour=SMALL, cells=(40, 30), grain=0.0)
+    node = start_node({"output.rate": "rgb"})
+    node.exchange(film.frame(live.MESSAGES, 0), node.topics)
+    pair = film.frame(live.MESSAGES, 0.1)
+    for t in (0.1, 0.2):
+        node.exchange(replace(film.frame(live.MESSAGES, t), tof=None), ["depth/image", "status"])
+    node.publish("tof/image", pair.tof)
+    later = (film.frame(live.MESSAGES, 0.2 + tick / 1000).rgb for tick in itertools.count(1))
+    node.wait(lambda: len(node.received["points"]) > 1, meanwhile=lambda: node.publish("rgb/image", next(later)))
+    assert [stamp_ns(each) for each in node.received["points"]] == [START_NS, stamp_ns(pair.rgb)]
+    assert all(each.width > 1000 for each in node.received["points"])
 
 
 def test_a_wrong_pose_is_diagnosed_in_pixels_with_the_command(start_node):
