@@ -11,6 +11,7 @@ import numpy as np
 from adads_ros.bags.frames import FrameSource
 from adads_ros.bags.rig_check import RigChecker
 from adads_ros.bags.truth import Truth
+from adads_ros.errors import AdadsError
 from adads_ros.evaluation import baselines, metrics, without_truth
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.process import Pipeline, Result, Scene
@@ -40,7 +41,7 @@ def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None
                 judge.add(frame, true_depth, (frame.arrived_ns - source.bag.start_ns) / 1e9)
             progress.update()
     if judge.clearest is None:
-        raise source.nothing_usable()
+        raise AdadsError(f"no frame has depth to judge: {judge.lack}") if judge.lack else source.nothing_usable()
     (_, name, result), misalignment = judge.clearest, judge.rig.misalignment
     scene, rig = result.scene, judge.rig.check
     proxied = any(f"{PROXY}rmse_m" in frame.figures for frame in judge.collector.frames)
@@ -72,6 +73,8 @@ class _Judge:
         self.clearest: tuple[float, str, Result] | None = None
         """The frame with the most depth edges, in which a bad calibration shows best."""
         self.rig = RigChecker()
+        self.lack = ""
+        """Why the last frame with nothing in range had nothing."""
 
     def add(self, frame: Frame, true_depth: Callable[[Scene], Array] | None, time_s: float) -> None:
         started = time.perf_counter()
@@ -80,6 +83,20 @@ class _Judge:
 
         scene, inside = result.scene, result.scene.grid.window.slices
         rgb, measured, uncertainty = scene.guide, scene.grid.depth, result.uncertainty[inside]
+        name = f"frame {len(self.collector.frames) + 1}, at {time_s:.2f} s"
+        of_any_frame = {"valid_fraction": result.valid_fraction, "skew_s": frame.skew_s}
+        if scene.lack:  # it counts against valid_fraction, and has no error and no model's latency to measure
+            self.lack = scene.lack
+            self.collector.add(
+                name,
+                {OURS: of_any_frame},
+                rgb=rgb,
+                measured=measured,
+                depths={},
+                uncertainty=uncertainty,
+                time_s=time_s,
+            )
+            return
         depths = _beside_baselines(result.depth[inside], rgb, measured)
         truth = true_depth(scene)[inside] if true_depth else None
         scores = self._proxy(rgb, measured) if truth is None else _accuracy(depths, uncertainty, truth)
@@ -88,9 +105,8 @@ class _Judge:
             scores.setdefault(method, {}).update(figures)
         self._add_steadiness(scores, {**depths, "sensor": raw}, result)
         self.rig.add(scene)
-        scores[OURS] |= {"valid_fraction": result.valid_fraction, "skew_s": frame.skew_s, "latency_s": latency_s}
+        scores[OURS] |= {**of_any_frame, "latency_s": latency_s}
 
-        name = f"frame {len(self.collector.frames) + 1}, at {time_s:.2f} s"
         self.collector.add(
             name, scores, rgb=rgb, measured=measured, depths=depths, uncertainty=uncertainty, truth=truth, time_s=time_s
         )

@@ -1,5 +1,7 @@
 """The commands, on frames that have nothing in range."""
 
+import json
+
 import numpy as np
 import pytest
 from analytic import Blocky
@@ -51,6 +53,17 @@ def test_upsample_writes_that_there_is_no_depth(adads, tmp_path, monkeypatch, va
     assert result.status == 0
     assert "0.0% of the pixels have depth" in result.out
     assert np.isnan(np.load(tmp_path / "out/depth.npy")).all()
+
+
+def test_eval_counts_them_against_the_share_that_has_depth(adads, tmp_path):
+    files = ["--json", tmp_path / "figures.json", "--report", tmp_path / "report.html"]
+    result = adads("eval", recording(tmp_path / "in", 4, BLANKS), *files, "--require", "valid_fraction>0.8")
+    figures = json.loads((tmp_path / "figures.json").read_text())["reports"][0]["figures"]
+    assert (result.status, figures["frames"]) == (3, 4)
+    assert figures["valid_fraction"] == pytest.approx(0.25, abs=0.02)
+    result = adads("eval", recording(tmp_path / "dead", 1, {0: 0.0}))
+    assert result.status == 1
+    assert "the ToF has no return" in result.err
 
 
 def test_they_leave_a_films_colour_scale_as_it_was(adads, tmp_path):
