@@ -180,3 +180,11 @@ def test_a_wrong_pose_comes_first_and_nothing_is_said_in_our_favour(evaluate, tm
     assert "adads calibrate" in result.out
     page = (tmp_path / "p.html").read_text(encoding="utf-8")
     assert page.index("not calibrated") < page.index("Is the calibration right?") < page.index("<h2>Figures")
+
+
+@pytest.mark.parametrize("pan_deg", [0, 10])
+def test_replay_warns_of_a_wrong_pose_as_eval_does(adads, tmp_path, pan_deg):
+    outputs = "--out", tmp_path / "out", "--topics", "status"
+    result = adads("replay", write(tmp_path / "in", waved_rows()), *outputs, "-p", f"tof.pose:={list(panned(pan_deg))}")
+    assert result.status == 0
+    assert ("not calibrated" in result.err) == bool(pan_deg)
