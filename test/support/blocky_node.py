@@ -22,7 +22,7 @@ class Moody(Blocky):
 
 
 def load(settings):
-    if settings.model != "compact":
+    if settings.model not in ("auto", "compact"):
         raise AdadsError(f"no model {settings.model}")
     return Moody()
 
