@@ -32,6 +32,9 @@ class CameraSettings(_Group):
 
     reliable: bool = Field(default=False, description="Always subscribe reliably, and not only if its publishers are.")
     calibration: str = Field(default="", description="A calibration YAML file to use in place of CameraInfo.")
+    fov_deg: float = Field(
+        default=0.0, ge=0, le=170, description="The horizontal field of view, to use in place of CameraInfo. 0 is none."
+    )
     rectified: bool = Field(default=False, description="The image is already rectified: use P, and ignore K and D.")
     distortion: Literal["ray_to_pixel", "pixel_to_ray"] = Field(
         default="ray_to_pixel", description="Which way D maps: as in ROS and OpenCV, or as ifm's driver sends it."
@@ -59,11 +62,8 @@ class TofSettings(CameraSettings):
     registered: bool = Field(
         default=False, description="Both images share a field of view, so `tof/camera_info` and the pose are unused."
     )
-    fov_deg: float = Field(
-        default=0.0,
-        ge=0,
-        le=170,
-        description="The horizontal field of view, for a driver without CameraInfo. 0 is none.",
+    flip: Literal["none", "horizontal", "vertical"] = Field(
+        default="none", description="The image is a mirror image. It is mirrored back, with its calibration."
     )
     width: int = Field(
         default=0, ge=0, le=8192, description="The sensor's columns, if only an unorganised cloud comes."

@@ -111,9 +111,9 @@ class FrameFolder(Recording):
                 CAMERA_INFO,
                 self._info("camera_optical_frame", Calibration.from_file(rgb, "rgb")),
             )
-        elif not (settings.rgb.calibration or settings.tof.registered):
-            raise AdadsError(f"{self.path} has no rgb.yaml: give -p rgb.calibration:=FILE")
-        elif not settings.rgb.calibration:
+        elif not (settings.rgb.calibration or settings.rgb.fov_deg):
+            if not settings.tof.registered:
+                raise AdadsError(f"{self.path} has no rgb.yaml: give -p rgb.calibration:=FILE, or rgb.fov_deg")
             self.warnings.append(f"without rgb.calibration, the field of view is taken to be {_USUAL_VIEW_DEG} degrees")
             height, width = self._pixels("rgb", self._frames[0]).shape[:2]
             camera = Camera.from_fov(width, height, _USUAL_VIEW_DEG)

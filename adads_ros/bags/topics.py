@@ -51,7 +51,7 @@ class Finder:
         if rgb == tof:
             raise AdadsError(f"--rgb and --tof are both {rgb}")
         found = {intake.RGB_IMAGE: rgb, intake.TOF_IMAGE: tof}
-        if not settings.rgb.calibration:
+        if not (settings.rgb.calibration or settings.rgb.fov_deg):
             found[intake.RGB_INFO] = self._needed_info(rgb, choices.rgb_info, "rgb")
         if not (settings.tof.calibration or settings.tof.registered or settings.tof.fov_deg):
             found[intake.TOF_INFO] = self._needed_info(tof, choices.tof_info, "tof")
@@ -127,8 +127,8 @@ class Finder:
         if info := self.named(chosen, flag, [CAMERA_INFO]) or self.info_of(image, flag):
             return info
         cures = [f"give a calibration file with -p {camera}.calibration:=FILE"]
+        cures.append(f"a field of view with -p {camera}.fov_deg:=DEGREES")
         if camera == "tof":
-            cures.append("a field of view with -p tof.fov_deg:=DEGREES")
             cures.append("set -p tof.registered:=true if both images share a field of view")
         if others := self.of_type([CAMERA_INFO]):
             cures.append(f"choose with {flag}: {self._listed(others)}")

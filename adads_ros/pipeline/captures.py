@@ -115,6 +115,10 @@ class DepthDecoder:
     def _in_cells(self, depth: Array, camera: Camera, radial: bool) -> tuple[Array, Camera]:
         depth = readings.to_sensor_size(depth, self.settings.enlargement)
         camera = camera.resized(*depth.shape[::-1])
+        if self.settings.flip != "none":
+            across = self.settings.flip == "horizontal"
+            depth = np.flip(depth, int(across)).copy()
+            camera = camera if self.settings.registered else camera.mirrored(across=across)
         camera = self._camera = self._camera if self._camera == camera else camera  # the old one knows its rays
         return readings.without_junk(depth * camera.z_per_range if radial else depth, camera.pixel_deg), camera
 

@@ -23,7 +23,8 @@ class NoCameraInfoError(AdadsError):
 
     def __init__(self, camera: str, topic: str | None = None) -> None:
         self.camera = camera
-        also = ", tof.fov_deg, or tof.registered if both images share a field of view" if camera == "tof" else ""
+        also = ", tof.fov_deg, or tof.registered if both images share a field of view"
+        also = also if camera == "tof" else " or rgb.fov_deg"
         super().__init__(
             f"no CameraInfo on {topic or f'{camera}/camera_info'}: remap it, or set {camera}.calibration{also}"
         )
@@ -60,8 +61,8 @@ class CalibrationSource:
 
     def for_image(self, info: Any, size: tuple[int, int], stamp: int) -> Calibration:
         stated = self._fixed
-        if stated is None and (fov_deg := getattr(self._settings, "fov_deg", 0)):
-            return Calibration.of(Camera.from_fov(*size, fov_deg))
+        if stated is None and self._settings.fov_deg:
+            return Calibration.of(Camera.from_fov(*size, self._settings.fov_deg))
         if stated is None and info is None:
             raise NoCameraInfoError(self._camera)
         source = (

@@ -123,7 +123,7 @@ def _stretch(camera: Camera) -> float:
 def _fault(camera: Camera) -> str:
     """Why these intrinsics cannot be those of an image of their size, or ""."""
     if min(camera.fx, camera.fy) <= 0:
-        return "its focal length is zero, which means an uncalibrated camera"
+        return "its focal length is zero, which means an uncalibrated camera, whose `fov_deg` can be set instead"
     if not (camera.width and camera.height):
         return ""
     if not all(

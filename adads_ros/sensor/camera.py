@@ -86,6 +86,11 @@ class Camera:
             self, width=window.width, height=window.height, cx=self.cx - window.left, cy=self.cy - window.top
         )
 
+    def mirrored(self, *, across: bool) -> "Camera":
+        """Of the image with its columns in the opposite order, or else its rows."""
+        cx, cy = (self.width - 1 - self.cx, self.cy) if across else (self.cx, self.height - 1 - self.cy)
+        return replace(self, cx=cx, cy=cy, lens=self.lens.mirrored(across=across))
+
     def project(self, x: Array, y: Array) -> tuple[Array, Array]:
         """The columns and rows at which the rays (x, y, 1) are seen."""
         x, y = self.lens.distort(x, y)

@@ -1,6 +1,6 @@
 """Lens distortion, between the rays (x/z, y/z) of a pinhole and where the lens bends them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,11 @@ class Lens:
     @property
     def is_pinhole(self) -> bool:
         return not self.fisheye and not any(self.coefficients)
+
+    def mirrored(self, *, across: bool) -> "Lens":
+        """The tangential, prism and tilt terms along that axis change their sign."""
+        odd = () if self.fisheye else (3, 8, 9, 13) if across else (2, 10, 11, 12)
+        return replace(self, coefficients=tuple(-c if at in odd else c for at, c in enumerate(self.coefficients)))
 
     def distort(self, x: Array, y: Array) -> tuple[Array, Array]:
         """NaN beyond the angle where the polynomial folds back into the image."""

@@ -40,10 +40,11 @@ def test_a_realsense_sdk_bag_gives_its_own_unit_and_pose(adads, tmp_path):
     assert_matches_scene(recordings.pixels(message), SMALL, edge_px=3)
 
 
-def test_a_field_of_view_stands_for_camera_info(adads, tmp_path):
-    bag = write(tmp_path / "in", recordings.without(scene_rows(1), TOF_INFO))
-    assert "tof.fov_deg" in adads("replay", bag, "--out", tmp_path / "out").err
-    assert adads("replay", bag, "--out", tmp_path / "out", "-p", "tof.fov_deg:=65").status == 0
+@pytest.mark.parametrize(("camera", "topic"), [("tof", TOF_INFO), ("rgb", recordings.RGB_INFO)])
+def test_a_field_of_view_stands_for_camera_info(adads, tmp_path, camera, topic):
+    bag = write(tmp_path / "in", recordings.without(scene_rows(1), topic))
+    assert f"{camera}.fov_deg" in adads("replay", bag, "--out", tmp_path / "out").err
+    assert adads("replay", bag, "--out", tmp_path / "out", "-p", f"{camera}.fov_deg:=65").status == 0
     ((_, message),) = recordings.read(tmp_path / "out")["/adads/depth/image"]
     assert_matches_scene(recordings.pixels(message), SMALL, edge_px=3)
 

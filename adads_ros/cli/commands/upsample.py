@@ -39,10 +39,10 @@ def run(args: argparse.Namespace) -> int:
     settings = settings_from(args)
     if not 1 <= args.fov <= 170:
         raise AdadsError(f"--fov must be from 1 to 170 degrees, not {args.fov:g}")
-    tof_is_known = settings.tof.calibration or settings.tof.fov_deg
+    rgb_is_known, tof_is_known = (each.calibration or each.fov_deg for each in (settings.rgb, settings.tof))
     if not (tof_is_known or settings.tof.pose):
         settings = settings.updated({"tof.registered": True})
-    elif not (settings.tof.registered or (tof_is_known and settings.tof.pose and settings.rgb.calibration)):
+    elif not (settings.tof.registered or (tof_is_known and settings.tof.pose and rgb_is_known)):
         raise AdadsError("registering the depth needs all of tof.calibration, rgb.calibration and tof.pose")
     files = output_files(args, settings, [args.rgb, args.depth])
     saving.claim(args.out, files)
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     stretch = rgb.shape[1] / rgb.shape[0] * depth.shape[0] / depth.shape[1]
     if settings.tof.registered and abs(stretch - 1) > 0.05:
         print("The two images differ in shape, so the depth was stretched: check its edges in comparison.png")
-    if not settings.rgb.calibration:
+    if not rgb_is_known:
         print(f"The cloud takes the field of view to be {args.fov:g} degrees: set --fov or rgb.calibration")
     print(f"Wrote {', '.join(saving.NAMES)} in {args.out}")
     return 0
