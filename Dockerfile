@@ -8,7 +8,6 @@ WORKDIR /opt/adads_ros
 COPY package.xml .
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3-venv \
     && rosdep update --rosdistro "${ROS_DISTRO}" \
     && rosdep install -y --from-paths . --ignore-src \
     && rm -rf /var/lib/apt/lists/*

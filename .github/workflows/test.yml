@@ -25,7 +25,7 @@ jobs:
       - run: .ci/run
 
   ros:
-    # Here the tests of message_filters, cv_bridge, sensor_msgs_py, tf2_msgs and the launch files do not skip.
+    # Here the tests of message_filters, sensor_msgs_py, tf2_msgs and the launch files do not skip.
     name: Test on ${{ matrix.distribution }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
@@ -41,7 +41,6 @@ jobs:
       - name: Install the ROS dependencies
         run: |
           apt-get update
-          apt-get install -y --no-install-recommends python3-venv
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install -y --from-paths . --ignore-src
       - run: /ros_entrypoint.sh make test

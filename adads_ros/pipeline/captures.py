@@ -14,6 +14,7 @@ from adads_ros.sensor.calibration import Calibration
 from adads_ros.sensor.camera import Camera
 from adads_ros.sensor.gridding import Gridder
 from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.sensor.point_clouds import decode_points
 from adads_ros.settings import RgbSettings, TofSettings
 
 
@@ -65,7 +66,7 @@ class DepthDecoder:
         self._organised_size = 0, 0
 
     def from_message(self, message: Any, info: Any, colour: Calibration, confidence: Any = None) -> DepthCapture:
-        points = readings.decode_points(message) if hasattr(message, "fields") else None
+        points = decode_points(message) if hasattr(message, "fields") else None
         if points is not None and min(points.shape[:2]) <= 1:
             return self._from_loose_points(message, points.reshape(-1, 3), info, colour)
         values = images.decode_depth(message) if points is None else points[..., 2]

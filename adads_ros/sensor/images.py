@@ -12,33 +12,49 @@ from PIL import Image, UnidentifiedImageError
 
 from adads_ros.errors import AdadsError
 from adads_ros.sensor.arrays import Array, check_size
-from adads_ros.sensor.ros_packages import import_ros_package
 from adads_ros.sensor.rvl import decode_rvl
 
-_TO_RGB = {
-    "rgb8": None,
-    "bgr8": cv2.COLOR_BGR2RGB,
-    "rgba8": cv2.COLOR_RGBA2RGB,
-    "bgra8": cv2.COLOR_BGRA2RGB,
-    "mono8": cv2.COLOR_GRAY2RGB,
-    "8UC1": cv2.COLOR_GRAY2RGB,
-    "8UC3": cv2.COLOR_BGR2RGB,
-    "8UC4": cv2.COLOR_BGRA2RGB,
+# OpenCV names a Bayer pattern by its second row's second and third pixels, and ROS by its first two rows.
+_BAYER = {"rggb": "BG", "bggr": "RG", "gbrg": "GR", "grbg": "GB"}
+_WITH_8_OR_16_BITS = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    **{f"bayer_{name}": (1, getattr(cv2, f"COLOR_Bayer{code}2RGB")) for name, code in _BAYER.items()},
 }
+_PACKED = {
+    **{f"{name}{bits}": layout for name, layout in _WITH_8_OR_16_BITS.items() for bits in (8, 16)},
+    **dict.fromkeys(("yuv422", "uyvy"), (2, cv2.COLOR_YUV2RGB_UYVY)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, cv2.COLOR_YUV2RGB_YUY2)),
+    "8UC1": (1, cv2.COLOR_GRAY2RGB),
+    "8UC3": (3, cv2.COLOR_BGR2RGB),
+    "8UC4": (4, cv2.COLOR_BGRA2RGB),
+}
+"""The channels of each colour encoding that keeps a pixel's values together, and OpenCV's conversion to RGB."""
+_PLANAR = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21, "nv24": cv2.COLOR_YUV2RGB_NV12}
+COLOUR_ENCODINGS = (*_PACKED, *_PLANAR)
 UNNAMED_COLOURS = ("8UC3", "8UC4")
-_CHANNELS = {"mono": 1, "bayer": 1, "rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4}
-_YUV_422 = {"yuv422": "yuv422", "uyvy": "yuv422", "yuv422_yuy2": "yuv422_yuy2", "yuyv": "yuv422_yuy2"}
+USUAL_DEPTH_ENCODINGS = ("16UC1", "mono16", "32FC1")
+DEPTH_ENCODINGS = (*USUAL_DEPTH_ENCODINGS, "16SC1", "32SC1", "64FC1")
+_VIDEO = re.compile(r"h\.?26[45]|hevc|avc|av1|vp[89]|theora|ffmpeg", re.I)
+VIDEO_FAULT = "video, whose frames depend on each other: have image_transport's `republish` make it raw or JPEG"
 _DEPTH_HEADER = struct.Struct("<iff")
 
 
 def decode_colour(message: Any) -> Array:
     """uint8 RGB from an Image or a CompressedImage."""
+    if fault := colour_fault(message):
+        raise AdadsError(f"the colour image {fault}")
     if hasattr(message, "encoding"):
+        if message.encoding in _PLANAR:
+            return _from_planes(message)
         return _to_rgb(raw_pixels(message, "the colour image"), message.encoding)
     pixels = decompress(bytes(message.data), f"the colour image of the format {message.format!r}")
     original, _, payload = message.format.partition(";")
     if pixels.ndim == 2:
-        return _to_rgb(pixels, original if original.startswith("bayer") else f"mono{8 * pixels.itemsize}")
+        return _to_rgb(pixels, original if original.startswith("bayer") and original in _PACKED else "mono8")
     # The first word is what the camera gave. Only "compressed rgb8" means that the file's channels are swapped.
     return _to_rgb(pixels, "bgr8" if "compressed rgb" in payload else "rgb8")
 
@@ -47,12 +63,36 @@ def decode_depth(message: Any) -> Array:
     """Depth in the driver's own units, uint16 or float, from an Image or a CompressedImage."""
     if not hasattr(message, "encoding"):
         return _decompress_depth(bytes(message.data), message.format)
-    if message.encoding not in ("16UC1", "mono16", "32FC1"):
-        raise AdadsError(
-            f"depth encoded as {message.encoding!r} is refused: 8-bit and colour images hold no metric depth, "
-            "so use the driver's 16UC1, mono16 or 32FC1 topic"
-        )
+    if fault := depth_fault(message.encoding):
+        raise AdadsError(f"the depth image {fault}")
     return raw_pixels(message, "the depth image")
+
+
+def colour_fault(message: Any) -> str:
+    """Why no message of this encoding or format can be read as colour, with the cure. Empty if one can."""
+    if not hasattr(message, "encoding"):
+        return f"is {message.format!r} {VIDEO_FAULT}" if _VIDEO.search(message.format) else ""
+    if message.encoding in COLOUR_ENCODINGS:
+        return ""
+    if message.encoding in DEPTH_ENCODINGS:
+        return f"is {message.encoding!r}, which names no colours: are the topics swapped?"
+    return f"has the unknown encoding {message.encoding!r}: have the driver send RGB, YUV, Bayer, grey or JPEG"
+
+
+def depth_fault(encoding: str) -> str:
+    """The same for depth."""
+    if encoding in DEPTH_ENCODINGS:
+        return ""
+    if re.fullmatch(r"(16[US]|32[SF]|64F)C[2-4]", encoding):
+        return (
+            f"is {encoding!r}, whose {encoding[-1]} channels may be x, y and z, but in a unit and from an origin that "
+            "it does not state: have the driver send z alone (a Helios's Coord3D_C16, with tof.scale), or a PointCloud2"
+        )
+    if encoding in COLOUR_ENCODINGS or encoding.startswith("8"):
+        return (
+            f"is {encoding!r}, and 8-bit and colour images hold no metric depth: use the driver's 16-bit or float topic"
+        )
+    return f"has the unknown encoding {encoding!r}: have the driver send {', '.join(USUAL_DEPTH_ENCODINGS)} or a cloud"
 
 
 def decode_confidence(message: Any) -> Array:
@@ -118,7 +158,7 @@ def _decompress_depth(data: bytes, format_: str) -> Array:
     if "compressedDepth" not in format_:
         return decompress_depth_png(data, f"the compressed depth of the format {format_!r}")
     encoding = format_.partition(";")[0].strip()
-    if encoding not in ("16UC1", "mono16", "32FC1"):
+    if encoding not in USUAL_DEPTH_ENCODINGS:
         raise AdadsError(f"compressedDepth of {encoding!r} is refused: it must be 16UC1, mono16 or 32FC1")
     if len(data) <= _DEPTH_HEADER.size:
         raise AdadsError("the compressedDepth message is cut short before its image")
@@ -133,10 +173,8 @@ def _decompress_depth(data: bytes, format_: str) -> Array:
 
 def _layout(encoding: str, what: str) -> tuple[np.dtype, int]:
     """The type and the number of channels of a sensor_msgs encoding."""
-    if encoding in _YUV_422:
-        return np.dtype(np.uint8), 2
-    if named := re.fullmatch(r"(mono|bayer|rgba?|bgra?)(?:_[rgb]{4})?(8|16)", encoding):
-        return np.dtype(f"uint{named[2]}"), _CHANNELS[named[1]]
+    if encoding in _PACKED:
+        return np.dtype(np.uint16 if encoding.endswith("16") else np.uint8), _PACKED[encoding][0]
     if generic := re.fullmatch(r"(8U|8S|16U|16S|32S|32F|64F)C([1-4])", encoding):
         kind = {"U": "uint", "S": "int", "F": "float"}[generic[1][-1]]
         return np.dtype(kind + generic[1][:-1]), int(generic[2])
@@ -144,14 +182,31 @@ def _layout(encoding: str, what: str) -> tuple[np.dtype, int]:
 
 
 def _to_rgb(pixels: Array, encoding: str) -> Array:
-    if encoding in _TO_RGB:
-        conversion = _TO_RGB[encoding]
-        return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
-    if encoding[0].isdigit():
-        raise AdadsError(f"the colour image is {encoding!r}, which names no colours: are the topics swapped?")
-    # The bridge gets the unpadded array, because it misreads messages with padded rows.
-    bridge = import_ros_package("cv_bridge.boost.cv_bridge_boost", f"colour encoded as {encoding!r}")
-    try:
-        return bridge.cvtColor2(pixels, _YUV_422.get(encoding, encoding), "rgb8")
-    except (RuntimeError, TypeError) as error:
-        raise AdadsError(f"cv_bridge cannot convert {encoding!r} to rgb8: {error}") from error
+    channels, conversion = _PACKED[encoding]
+    if channels == 2 and pixels.shape[1] % 2:
+        raise AdadsError(f"the colour image is {pixels.shape[1]} pixels wide, which does not fit {encoding}'s pairs")
+    rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    return rgb if rgb.dtype == np.uint8 else (rgb >> 8).astype(np.uint8)
+
+
+def _from_planes(message: Any) -> Array:
+    """Brightness, and then a plane of both colour differences: at half the size, or for nv24 in full.
+
+    An Image should hold `step` x `height` bytes. Most drivers let it hold more, and some raise either number to fit.
+    """
+    width, height, step, size = int(message.width), int(message.height), int(message.step), len(message.data)
+    check_size(width, height, "the colour image")
+    in_full = message.encoding == "nv24"
+    planes = 3 if in_full else 1.5
+    if size == step * height:
+        step, height = (int(step / planes), height) if step >= planes * width else (step, int(height / planes))
+    if step < width or size != planes * step * height or width % 2 or height % 2:
+        raise AdadsError(
+            f"the colour image has {size} bytes and a step of {message.step}, "
+            f"which does not fit {width}x{message.height} {message.encoding}"
+        )
+    rows = np.frombuffer(message.data, np.uint8).reshape(-1, step)
+    if in_full:  # OpenCV has no nv24, and colour at half the size is plenty for a guide
+        halved = rows[height:].reshape(height, step, 2)[::2, :width:2].reshape(-1, width)
+        rows = np.vstack([rows[:height, :width], halved])
+    return cv2.cvtColor(rows[:, :width], _PLANAR[message.encoding])

@@ -1,16 +1,14 @@
 """From a ToF driver's values to z in metres, as in REP 117: NaN is no return, +Inf too far and -Inf too near."""
 
 import math
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from adads_ros.errors import AdadsError
-from adads_ros.sensor.arrays import MAX_PIXELS, Array, check_size, fill_holes, resize_nearest
+from adads_ros.sensor.arrays import Array, fill_holes, resize_nearest
 from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.ros_packages import import_ros_package
 from adads_ros.settings import TofSettings
 
 PLAUSIBLE_M = (0.02, 100.0)
@@ -118,25 +116,6 @@ def to_sensor_size(depth: Array, enlargement: float) -> Array:
     width, height = (max(1, round(side / enlargement)) for side in depth.shape[::-1])
     filled, distance_px = (resize_nearest(image, width, height) for image in fill_holes(depth))
     return np.where(distance_px <= enlargement / 2, filled, np.float32(np.nan))
-
-
-def decode_points(message: Any) -> Array:
-    """A PointCloud2 as rows by columns by (x, y, z)."""
-    width, height, size, step = map(int, (message.width, message.height, message.point_step, message.row_step))
-    if not (width and height):  # a driver that drops the cells without a return
-        return np.empty((1, 0, 3), np.float32)
-    if min(width, height) != 1 or width * height > MAX_PIXELS:
-        check_size(width, height, "the ToF cloud")
-    fields = [field for field in message.fields if field.name in ("x", "y", "z") and field.count == 1]
-    library = import_ros_package("sensor_msgs_py.point_cloud2", "reading a PointCloud2")
-    try:
-        dtype = library.dtype_from_fields(fields, size).newbyteorder(">" if message.is_bigendian else "<")
-        if step < width * size or len(message.data) != height * step:
-            raise ValueError(f"{len(message.data)} bytes and a row step of {step} do not fit {width}x{height} points")
-        points: Array = np.ndarray((height, width), dtype, message.data, 0, (step, size))
-        return np.stack([points[axis] for axis in "xyz"], axis=-1)
-    except (ValueError, TypeError, KeyError, AssertionError, OverflowError) as error:
-        raise AdadsError(f"the ToF cloud's x, y and z cannot be read: {error}") from error
 
 
 def check_points(points: Array, camera: Camera) -> None:

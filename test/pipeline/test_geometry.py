@@ -148,7 +148,6 @@ def test_a_calibration_file_stands_in_for_camera_info(tmp_path):
 
 
 def test_an_organised_cloud_gives_the_depth_images_answer_only_in_the_optical_frame():
-    pytest.importorskip("sensor_msgs_py")
     setup = SETUPS["on its side"]
     points = rays_of(setup.tof) * setup.readings()[..., None]
     depth = pipeline(setup)(replace(setup.frame(), tof=encoders.cloud(points))).depth

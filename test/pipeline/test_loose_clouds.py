@@ -47,7 +47,6 @@ def test_a_spinning_lidar_is_refused():
 
 
 def test_the_arducam_preset_gives_the_scenes_depth():
-    pytest.importorskip("sensor_msgs_py")
     setup = Setup(tof=ARDUCAM, pose=rolled(0, x=0.03))
     frame = replace(setup.frame(), tof=encoders.cloud(points_of(ARDUCAM, setup.readings(), 1)[None]), tof_info=None)
     settings = load_settings(["arducam"]).updated(setup.parameters())

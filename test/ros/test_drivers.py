@@ -72,8 +72,8 @@ def message_of(stream, camera, radial):
     """A grey wall 2 m away."""
     header, kind = live.MESSAGES.header(0, "optical"), stream.encoding
     if kind == "points":
-        points = pytest.importorskip("sensor_msgs_py.point_cloud2")
-        return points.create_cloud_xyz32(header, 2 * np.dstack([*camera.rays, np.ones(camera.shape)]).reshape(-1, 3))
+        points = 2 * np.dstack([*camera.rays, np.ones((*camera.shape, 2))]).astype(np.float32)
+        return live.MESSAGES.cloud(header, points.view("V16").ravel())
     if kind in ("16UC1", "mono16", "32FC1"):
         metres = ifm.wall(camera) if radial else np.full(camera.shape, 2, np.float32)
         message = live.MESSAGES.image(header, metres if kind == "32FC1" else np.rint(1000 * metres).astype(np.uint16))

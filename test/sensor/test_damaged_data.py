@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from adads_ros.errors import AdadsError
-from adads_ros.sensor import image_files, images, readings
+from adads_ros.sensor import image_files, images, point_clouds
 
 RANDOM = np.random.default_rng(0)
 RGB = RANDOM.integers(0, 256, (12, 16, 3), np.uint8)
@@ -20,7 +20,9 @@ CASES = {
     "png": (images.decode_colour, encoders.compressed(encoders.file_bytes(RGB), "png")),
     "png depth": (images.decode_depth, encoders.compressed_depth(CODES, "32FC1; compressedDepth", 10100, -1009)),
     "rvl": (images.decode_depth, encoders.compressed_depth(CODES, "16UC1; compressedDepth rvl")),
-    "cloud": (readings.decode_points, encoders.cloud(RANDOM.random((12, 16, 3)), 4)),
+    "nv21": (images.decode_colour, encoders.planar("nv21", 16, 12, (136, 74, 178), 4)),
+    "yuyv": (images.decode_colour, encoders.image(np.zeros((12, 16, 2), np.uint8), "yuyv", 4)),
+    "cloud": (point_clouds.decode_points, encoders.cloud(RANDOM.random((12, 16, 3)), 4)),
 }
 ODD_NUMBERS = [0, 1, 2, 7, 16, 255, 65536, 2**31, 2**32 - 1]
 
@@ -61,8 +63,6 @@ def variants(message, random):
 
 @pytest.mark.parametrize("case", CASES)
 def test_damaged_messages(case):
-    if case == "cloud":
-        pytest.importorskip("sensor_msgs_py")
     decode, message = CASES[case]
     assert 0 < refusals(decode, variants(message, np.random.default_rng(1))) < 400
 

@@ -1,5 +1,4 @@
 import struct
-import sys
 import tracemalloc
 import zlib
 
@@ -20,16 +19,18 @@ ORANGE = np.full((16, 16, 3), (220, 120, 30), np.uint8)
 
 @pytest.mark.parametrize("big_endian", [False, True])
 @pytest.mark.parametrize("padding", [0, 3])
-@pytest.mark.parametrize(("encoding", "dtype"), [("16UC1", np.uint16), ("mono16", np.uint16), ("32FC1", np.float32)])
+@pytest.mark.parametrize(
+    ("encoding", "dtype"),
+    {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "16SC1": "i2", "32SC1": "i4", "64FC1": "f8"}.items(),
+)
 def test_depth_survives_padding_and_byte_order(encoding, dtype, padding, big_endian):
     decoded = decode_depth(encoders.image(CODES.astype(dtype), encoding, padding, big_endian))
     assert decoded.dtype == dtype
-    np.testing.assert_array_equal(decoded, CODES)
+    np.testing.assert_array_equal(decoded, CODES.astype(dtype))
 
 
 @pytest.mark.parametrize("encoding", ["rgb8", "bgr8", "rgba8", "bgra8"])
-def test_plain_colour_needs_no_cv_bridge(encoding, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cv_bridge", None)
+def test_plain_colour_keeps_its_channel_order(encoding):
     pixels = RGB[..., ["rgbar".index(channel) % 3 for channel in encoding[:-1]]]
     np.testing.assert_array_equal(decode_colour(encoders.image(np.ascontiguousarray(pixels), encoding, 5)), RGB)
 
@@ -66,16 +67,17 @@ def mosaic(pattern):
         *((name, np.tile(np.uint8([[136, 74], [136, 178]]), (16, 8, 1))) for name in ("yuv422_yuy2", "yuyv")),
     ],
 )
-def test_cv_bridge_converts_the_other_encodings_despite_padding(encoding, pixels):
-    pytest.importorskip("cv_bridge.boost.cv_bridge_boost", exc_type=ImportError)
+def test_bayer_yuv_and_16_bits_are_converted_despite_padding(encoding, pixels):
     np.testing.assert_allclose(decode_colour(encoders.image(pixels, encoding, padding=6)), ORANGE, atol=4)
 
 
-def test_a_missing_cv_bridge_is_named_with_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cv_bridge.boost.cv_bridge_boost", None)
-    monkeypatch.setenv("ROS_DISTRO", "jazzy")
-    with pytest.raises(AdadsError, match=r"bayer_rggb8.*apt install ros-jazzy-cv-bridge"):
-        decode_colour(encoders.image(mosaic("rggb"), "bayer_rggb8"))
+@pytest.mark.parametrize("raised", [None, "step", "height"])
+@pytest.mark.parametrize(("encoding", "planes"), [("nv12", 1.5), ("nv21", 1.5), ("nv24", 3)])
+def test_planar_yuv_is_converted_however_its_size_is_stated(encoding, planes, raised):
+    message = encoders.planar(encoding, 16, 16, (136, 74, 178), padding=4)
+    if raised:
+        setattr(message, raised, int(getattr(message, raised) * planes))
+    np.testing.assert_allclose(decode_colour(message), ORANGE, atol=4)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,12 @@ def test_the_spot_bags_compressed_images_decode_to_the_raw_bags(shared_data):
 @pytest.mark.parametrize(
     ("decode", "message", "cause"),
     [
-        (decode_depth, encoders.image(RGB[..., 0].copy(), "mono8"), "'mono8' is refused: 8-bit"),
+        (decode_depth, encoders.image(RGB[..., 0].copy(), "mono8"), "'mono8', and 8-bit"),
+        (decode_depth, encoders.image(np.dstack([CODES] * 4), "16UC4"), "'16UC4', whose 4 channels.*send z alone"),
+        (decode_depth, encoders.image(RGB.astype(np.float32), "32FC3"), "'32FC3', whose 3 channels"),
+        (decode_depth, encoders.image(CODES, "z16"), "unknown encoding 'z16': have the driver send 16UC1"),
+        (decode_colour, encoders.compressed(bytes(9), "h264"), "'h264' video.*republish"),
+        (decode_colour, encoders.image(RGB[:, :7, :2].copy(), "yuyv"), "7 pixels wide"),
         (decode_depth, encoders.compressed(encoders.file_bytes(RGB, ".jpg"), "jpeg"), "is a JPEG"),
         (decode_depth, encoders.compressed(encoders.file_bytes(RGB), "png"), "8-bit or colour PNG"),
         (decode_depth, encoders.compressed_depth(CODES, "8UC1; compressedDepth"), "'8UC1' is refused"),

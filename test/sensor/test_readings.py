@@ -75,13 +75,6 @@ def test_millimetres_never_wrap():
     np.testing.assert_array_equal(to_millimetres(np.float32([NAN, 1.2346, 65.5, 70])), [0, 1235, 65500, 0])
 
 
-@pytest.mark.parametrize("big_endian", [False, True])
-def test_an_organised_cloud_is_read_with_its_padding(big_endian):
-    pytest.importorskip("sensor_msgs_py")
-    points = np.random.default_rng(0).random((4, 5, 3), np.float32)
-    np.testing.assert_array_equal(readings.decode_points(encoders.cloud(points, 8, big_endian)), points)
-
-
 def test_transforms_compose_through_their_common_ancestor():
     tree = TransformTree().updated(
         encoders.tf_message(("/base", "/mount", rolled(90, x=1)), ("mount", "tof", rolled(0, x=2)))

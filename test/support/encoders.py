@@ -20,6 +20,16 @@ def image(pixels, encoding, padding=0, big_endian=False):
     return SimpleNamespace(header=HEADER, encoding=encoding, data=rows.tobytes(), **fields)
 
 
+def planar(encoding, width, height, yuv, padding=0):
+    """nv12, nv21 or nv24 of one colour, with the height and the step of its first plane."""
+    y, u, v = yuv
+    pairs = np.tile(np.uint8([v, u] if encoding == "nv21" else [u, v]), (width + padding) // 2)
+    second = np.tile(pairs, (2 * height if encoding == "nv24" else height // 2, 1))
+    message = image(np.full((height, width), y, np.uint8), encoding, padding)
+    message.data += second.tobytes()
+    return message
+
+
 def compressed(data, format_):
     return SimpleNamespace(header=HEADER, format=format_, data=data)
 
