@@ -2,7 +2,8 @@
 
 import difflib
 import logging
-from collections.abc import Callable, Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,49 @@ from typing import Any
 from adads_ros.errors import AdadsError
 from adads_ros.rig_files import as_settings, with_rig_files
 from adads_ros.settings import FIELDS, Settings, closest_name, flatten
-from adads_ros.yaml_files import MAX_YAML_BYTES as MAX_YAML_BYTES
 from adads_ros.yaml_files import parse_yaml, read_yaml
 
 CONFIG_DIR = Path(__file__).parent / "config"
 _ROS_KEY = "ros__parameters"
 _GROUPS = {name.partition(".")[0] for name in FIELDS if "." in name}
 
+Source = Settings | Mapping[str, Any] | str | os.PathLike[str]
+"""A dict has dotted names or nested groups. Text is a preset's name or a file's."""
+
+
+def to_settings(sources: Source | Sequence[Source] | None) -> Settings:
+    """The defaults, and then each source in turn."""
+    changes: dict[str, Any] = {}
+    for source in sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]:
+        changes.update(_changes_of(source))
+    return Settings().updated(with_rig_files(changes))
+
+
+def _changes_of(source: object) -> dict[str, Any]:
+    if isinstance(source, Settings):  # its defaults must not undo a preset before it
+        defaults = Settings().values()
+        return {name: value for name, value in source.values().items() if value != defaults[name]}
+    if isinstance(source, str | os.PathLike):
+        return read_parameters(os.fspath(source))
+    if isinstance(source, Mapping):
+        values = {name: _plain(value) for name, value in flatten(source)}
+        return _without_ros_parts(values, "the dict of settings")
+    raise AdadsError(
+        f"settings cannot be of the type {type(source).__name__}: "
+        "give a preset's name, a file, a dict, a Settings or a list of those"
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Paths and NumPy's values as a file would hold them."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
 
 def load_settings(files: Iterable[str | Path] = (), assignments: Iterable[str] = ()) -> Settings:
     """The defaults, then each file or preset, then each `name:=value`. Later ones win."""
-    return Settings().updated(with_rig_files(read_changes(files, assignments)))
+    return to_settings([*files, dict(map(parse_assignment, assignments))])
 
 
 def read_changes(files: Iterable[str | Path], assignments: Iterable[str]) -> dict[str, Any]:
@@ -37,22 +70,34 @@ def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted(CONFIG_DIR.glob("*.yaml"))}
 
 
+def preset_name(file: str | Path) -> str:
+    """The preset that a `--config` is, by its name or as a file of that name. Otherwise empty."""
+    path = Path(file).expanduser()
+    if not path.is_file():
+        return str(file) if str(file) in presets() else ""
+    return path.stem if path.stem in presets() else ""
+
+
 def read_parameters(file: str | Path) -> dict[str, Any]:
     """Dotted names and values from a preset, a plain YAML file, a ROS parameter file or a rig's calibration."""
     path = Path(file).expanduser()
     if not path.is_file() and str(file) in presets():
         path = presets()[str(file)]
-    if not path.exists():
+    if not path.exists() or path.is_dir():
         raise AdadsError(f"{file} is neither a file nor a preset ({', '.join(presets())})")
     content = read_yaml(path)
     values = as_settings(content, path) or dict(flatten(content))
     if bare := [name for name, value in values.items() if value is None and name.rpartition(".")[2] in _GROUPS]:
         raise AdadsError(f"{path} has nothing under `{bare[0].rpartition('.')[2]}:`, as if it were cut short")
-    if any(_ROS_KEY in name for name in values):
-        values = _for_our_node(values, path)
-    if not (ours := {name: value for name, value in values.items() if not is_ros_parameter(name)}):
+    if not (ours := _without_ros_parts(values, path)):
         raise AdadsError(f"{path} holds none of our settings")
     return ours
+
+
+def _without_ros_parts(values: Mapping[str, Any], source: Path | str) -> dict[str, Any]:
+    if any(_ROS_KEY in name for name in values):
+        values = _for_our_node(values, source)
+    return {name: value for name, value in values.items() if not is_ros_parameter(name)}
 
 
 def is_ros_parameter(name: str) -> bool:
@@ -60,7 +105,7 @@ def is_ros_parameter(name: str) -> bool:
     return name in ("use_sim_time", "start_type_description_service") or name.startswith("qos_overrides.")
 
 
-def _for_our_node(values: Mapping[str, Any], path: Path) -> dict[str, Any]:
+def _for_our_node(values: Mapping[str, Any], path: Path | str) -> dict[str, Any]:
     """Pick the wildcard's and the adads node's sections, or the only section whatever its node is called."""
     sections: dict[str, dict[str, Any]] = {}
     for key, value in values.items():

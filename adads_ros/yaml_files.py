@@ -12,7 +12,7 @@ MAX_YAML_BYTES = 1_000_000
 
 
 def read_yaml(path: Path) -> Mapping[str, Any]:
-    """A small YAML file that holds a mapping. OpenCV's dialect is understood too.
+    """A small YAML file that holds a mapping. OpenCV's dialect and JSON are understood too.
 
     An empty one is refused: it is what a failed copy or a full disk leaves, and the defaults would be wrong.
     """
@@ -22,6 +22,8 @@ def read_yaml(path: Path) -> Mapping[str, Any]:
         raise AdadsError(f"{path} is over the limit of {MAX_YAML_BYTES} bytes for a YAML file")
     if data and not data.strip(b"\0"):
         raise AdadsError(f"{path} is empty: it holds only zero bytes, as after a loss of power")
+    if path.suffix.lower() == ".json":  # which is YAML but for the tabs that Open3D indents with
+        data = data.replace(b"\t", b" ")
     content = parse_yaml(data.replace(b"%YAML:1.0", b"").replace(b"!!opencv-matrix", b""), str(path))
     if not isinstance(content, Mapping | None):
         raise AdadsError(f"{path} must hold `name: value` lines")

@@ -2,11 +2,14 @@
 
 import re
 
+import numpy as np
 import pytest
+import yaml
 
 from adads_ros.errors import AdadsError
 from adads_ros.settings import Settings
-from adads_ros.settings_files import MAX_YAML_BYTES, load_settings
+from adads_ros.settings_files import load_settings, presets, to_settings
+from adads_ros.yaml_files import MAX_YAML_BYTES
 
 PLAIN = "max_age_s: 2\ntof:\n  radial: true\n  scale: 2.5e-4\n  pose: [5e-2, 0, 0, 0, 0, 0, 1]\n"
 EXPECTED = {"max_age_s": 2.0, "tof.radial": True, "tof.scale": 0.00025, "tof.pose": (0.05, 0, 0, 0, 0, 0, 1)}
@@ -119,3 +122,31 @@ def test_other_nodes_parameters_in_a_shared_section_get_a_warning_at_most(tmp_pa
     path.write_text("/**:\n  ros__parameters:\n    tof.radail: true\n")
     with pytest.raises(AdadsError, match=r"did you mean 'tof\.radial'"):
         load_settings([path])
+
+
+def test_the_library_takes_whatever_the_commands_take_and_dicts(saved):
+    path, as_arrays = saved(PLAIN), {**EXPECTED, "tof.pose": np.array(EXPECTED["tof.pose"])}
+    nested, of_ros = yaml.safe_load(PLAIN), yaml.safe_load(section("/**"))
+    for source in (path, str(path), [path], EXPECTED, as_arrays, nested, of_ros, Settings().updated(EXPECTED)):
+        assert changes(to_settings(source)) == EXPECTED
+    assert to_settings(None) == to_settings({}) == to_settings([]) == Settings()
+    assert all(to_settings(name) == load_settings([path]) for name, path in presets().items())
+    mixed = to_settings(("adi_adtf3175d", {"tof": {"scale": 0.002}}, Settings(threads=3)))
+    assert changes(mixed) == {"tof.radial": True, "tof.scale": 0.002, "threads": 3}
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (3, "of the type int"),
+        ([["gazebo"]], "of the type list"),
+        (b"gazebo", "of the type bytes"),
+        ("", "neither a file nor a preset"),
+        ({"tof": 3}, "unknown setting 'tof'"),
+        ({1: 2}, "unknown setting '1'"),
+        ({"tof.scale": object()}, "tof.scale cannot be"),
+    ],
+)
+def test_anything_else_is_refused_by_its_type_or_name(source, cause):
+    with pytest.raises(AdadsError, match=cause):
+        to_settings(source)

@@ -26,17 +26,19 @@ _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
 
 
 def scan_mcap(path: Path) -> Iterator[Record]:
-    types: dict[int, str] = {}
+    schemas: dict[int, tuple[str, bytes]] = {0: ("message without a schema", b"")}
     connections: dict[int, Connection] = {}
     with path.open("rb") as stream:
         stream.seek(8)
         for kind, body in _mcap_records(stream):
             if kind == _SCHEMA:
                 (key,) = _unpack("<H", body)
-                types[key] = mcap.read_string(body)
+                name, _ = mcap.read_string(body), mcap.read_string(body)
+                schemas[key] = name, _read(body, *_unpack("<I", body))
             elif kind == _CHANNEL:
                 key, schema = _unpack("<HH", body)
-                connections[key] = _ros2_connection(key, mcap.read_string(body), types.get(schema, ""))
+                topic, encoding = mcap.read_string(body), mcap.read_string(body)
+                connections[key] = _mcap_connection(key, topic, encoding, *schemas.get(schema, schemas[0]))
             elif kind == _MESSAGE:
                 key, _, time_ns, _ = _unpack("<HIQQ", body)
                 yield connections[key], time_ns, body.read()
@@ -48,7 +50,12 @@ def scan_ros1(path: Path) -> Iterator[Record]:
         stream.readline()
         for header, data in _ros1_records(stream):
             if header.get_uint8("op") == ros1.RecordType.CONNECTION:
-                connections[header.get_uint32("conn")] = _ros1_connection(header, data)
+                key, fields = (
+                    header.get_uint32("conn"),
+                    ros1.Header.read(io.BytesIO(struct.pack("<I", len(data)) + data)),
+                )
+                described = fields.get_string("type"), fields.get_string("message_definition")
+                connections[key] = _ros1_connection(key, header.get_string("topic"), *described)
             elif header.get_uint8("op") == ros1.RecordType.MSGDATA:
                 yield connections[header.get_uint32("conn")], header.get_time("time"), data
 
@@ -89,18 +96,16 @@ def _ros1_records(stream: BinaryIO) -> Iterator[tuple[ros1.Header, bytes]]:
             yield from _ros1_records(io.BytesIO(ros1.decompressors[compression](_read(stream, size))))
 
 
-def _ros1_connection(header: ros1.Header, data: bytes) -> Connection:
-    fields = ros1.Header.read(io.BytesIO(struct.pack("<I", len(data)) + data))
-    return Connection(
-        header.get_uint32("conn"),
-        ros1.normalize(header.get_string("topic")),
-        normalize_msgtype(fields.get_string("type")),
-        MessageDefinition(Format.MSG, fields.get_string("message_definition")),
-        digest="",
-        msgcount=0,
-        ext=ConnectionExtRosbag1(None, None),
-        owner=None,
-    )
+def _mcap_connection(key: int, topic: str, encoding: str, type_: str, definition: bytes) -> Connection:
+    """rosbags opens only ROS 2's own mcap files, and other tools put ROS 1's messages in them, or Protobuf."""
+    if encoding == "ros1":
+        return _ros1_connection(key, topic, type_, definition.decode())
+    return _ros2_connection(key, topic, type_ if encoding == "cdr" else f"{type_} in {encoding}")
+
+
+def _ros1_connection(key: int, topic: str, type_: str, definition: str) -> Connection:
+    text, ext = MessageDefinition(Format.MSG, definition), ConnectionExtRosbag1(None, None)
+    return Connection(key, ros1.normalize(topic), normalize_msgtype(type_), text, "", 0, ext, None)
 
 
 def _ros2_connection(key: int, topic: str, type_: str) -> Connection:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 from adads_ros.bags.recording import Entry, Recording
@@ -12,16 +12,20 @@ from adads_ros.bags.types import COMPRESSED_IMAGE, TF_MESSAGE
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline import intake, outputs
 from adads_ros.pipeline.messages import CAMERA_INFO, IMAGE, POINT_CLOUD
-from adads_ros.sensor.images import UNNAMED_COLOURS, decode_colour, decode_depth
+from adads_ros.sensor import images
 from adads_ros.settings import Settings
 
 COLOUR_TYPES = (IMAGE, COMPRESSED_IMAGE)
 DEPTH_TYPES = (*COLOUR_TYPES, POINT_CLOUD)
-_METRIC = ("16UC1", "mono16", "32FC1")
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
-_NOT_DEPTH = re.compile(r"(^|[/_])(ir|infra\w*|ab|amplitude|conf|confidence|gr[ae]y|intensity|noise|status)($|[/_])")
+_NOT_DEPTH = re.compile(
+    r"(^|[/_])(ir|infra\w*|ab|amplitude|conf|confidence|disparity|gr[ae]y|intensity|noise|status)($|[/_])"
+)
+_NAMED_DEPTH = re.compile("depth|distance|range|tof|xyz")
 _OF_DEPTH = re.compile(r"(^|_)(depth|disparity|range|distance|confidence|colou?r_?map|colori[sz]ed)($|_(?!cam))")
-_UNREADABLE = re.compile(r"/(zstd|theora|ffmpeg|h26[45]|foxglove)$")
+_VIDEO_TOPIC, _VIDEO_TYPE = re.compile(r"/(theora|ffmpeg|h26[45]|foxglove)$"), re.compile("Video|Packet$|H26[45]")
+_OTHER_DEPTH_TYPE = re.compile("PointCloud|Disparity|RGBD|MultiArray")
+_MAX_LISTED = 30
 _OUR_OUTPUT = re.compile(rf"/adads/({'|'.join(outputs.TOPICS)})$")
 
 
@@ -35,6 +39,8 @@ class Choices:
     tof_info: str = ""
     confidence: str = ""
     tf: str = ""
+    usual: tuple[str, ...] = ()
+    """How the images' names end under a preset's driver. Those win over others that would fit."""
 
 
 class Finder:
@@ -46,8 +52,9 @@ class Finder:
     def inputs(self, choices: Choices, settings: Settings, besides: Collection[str] = ()) -> dict[str, str]:
         """The bag's topic for each of `intake`'s image and CameraInfo topics that the settings need."""
         taken = [*besides, choices.rgb, choices.tof, choices.confidence]
-        rgb = self.named(choices.rgb, "--rgb", COLOUR_TYPES) or self._image("colour", "--rgb", taken)
-        tof = self.named(choices.tof, "--tof", DEPTH_TYPES) or self._image("depth", "--tof", [*taken, rgb])
+        rgb = self.named(choices.rgb, "--rgb", COLOUR_TYPES) or self._image("colour", "--rgb", taken, choices.usual)
+        taken.append(rgb)
+        tof = self.named(choices.tof, "--tof", DEPTH_TYPES) or self._image("depth", "--tof", taken, choices.usual)
         if rgb == tof:
             raise AdadsError(f"--rgb and --tof are both {rgb}")
         found = {intake.RGB_IMAGE: rgb, intake.TOF_IMAGE: tof}
@@ -74,10 +81,13 @@ class Finder:
         if not name:
             return ""
         candidates = self.of_type(types)
-        for spelling in (name, f"/{name}", name.lstrip("/")):
-            if spelling in candidates:
-                return spelling
-        problem = f"is a {self._bag.topics[name].type}" if name in self._bag.topics else "has no message in the bag"
+        spelt = next((each for each in (name, f"/{name}", name.lstrip("/")) if each in self._bag.topics), "")
+        if spelt in candidates:
+            return spelt
+        problem = "has no message in the bag"
+        if spelt:
+            kind = "colour" if flag == "--rgb" else "depth"
+            problem = self._fault(spelt, kind) or f"is a {self._bag.topics[spelt].type}"
         raise AdadsError(f"{flag} {name} {problem}; the candidates are {self._listed(candidates)}")
 
     def info_of(self, image: str, flag: str) -> str:
@@ -106,21 +116,51 @@ class Finder:
     @cached_property
     def _images(self) -> list[str]:
         names = [name for name in self.of_type(DEPTH_TYPES) if name in self.firsts]
-        return [name for name in names if not (_OUR_OUTPUT.search(name) or _UNREADABLE.search(name))]
+        return [name for name in names if not (_OUR_OUTPUT.search(name) or _transport_fault(name))]
 
-    def _image(self, kind: str, flag: str, taken: Collection[str]) -> str:
+    def _image(self, kind: str, flag: str, taken: Collection[str], usual: tuple[str, ...]) -> str:
         taken = [_stream(name).lstrip("/") for name in taken if name]
         rank = _colour_rank if kind == "colour" else _depth_rank
         free = [name for name in self._images if _stream(name).lstrip("/") not in taken]
-        ranks = {name: rank(name, self.firsts[name].message) for name in free}
-        best = [name for name in free if ranks[name] and ranks[name] == max(ranks.values())]
+        ranks = {
+            name: (f"/{_stream(name)}".endswith(usual), fitness)
+            for name in free
+            if (fitness := rank(name, self.firsts[name].message))
+        }
+        best = [name for name in ranks if ranks[name] == max(ranks.values())]
         # One stream that was recorded raw and compressed is no ambiguity.
         best = [name for name in best if name == _stream(name) or _stream(name) not in best]
         if not best:
-            raise AdadsError(f"the bag has no {kind} topic; its images are {self._listed(self._images)}")
+            raise AdadsError(self._why_none(kind, flag, taken))
         if len(best) > 1:
             raise AdadsError(f"the bag has several {kind} topics, so choose with {flag}: {self._listed(best)}")
         return best[0]
+
+    def _why_none(self, kind: str, flag: str, taken: Collection[str]) -> str:
+        others = [name for name in sorted(self._bag.topics) if _stream(name).lstrip("/") not in taken]
+        if faults := [f"{name} {fault}" for name in others if (fault := self._fault(name, kind))]:
+            return f"the bag's {kind} cannot be read: {'; '.join(faults[:_MAX_LISTED])}"
+        likeliest = sorted(self._bag.topics, key=lambda name: (not re.search("image|cam|depth|point", name), name))
+        return (
+            f"no topic looks like {kind} in a sensor_msgs Image, CompressedImage or PointCloud2: name it with {flag}, "
+            f"or record it as one of those. The bag holds {self._listed(likeliest)}"
+        )
+
+    def _fault(self, name: str, kind: str) -> str:
+        """Why a topic that may well hold this `kind` of image cannot be read, with the cure. Otherwise empty."""
+        type_, message = self._bag.topics[name].type, self.firsts[name].message if name in self.firsts else None
+        if kind == "depth" and type_ != POINT_CLOUD and _OTHER_DEPTH_TYPE.search(type_):
+            return f"is a {type_}: record the driver's depth Image or its PointCloud2"
+        of_depth = _NAMED_DEPTH.search(_leaves(name)) or re.match("(16|32|64)[USF]C", _encoding(message))
+        if bool(of_depth) != (kind == "depth"):
+            return ""
+        if _VIDEO_TYPE.search(type_):
+            return f"is a {type_}, which is {images.VIDEO_FAULT}"
+        if type_ not in COLOUR_TYPES or message is None:
+            return ""
+        return _transport_fault(name) or (
+            images.depth_fault(_encoding(message)) if kind == "depth" else images.colour_fault(message)
+        )
 
     def _needed_info(self, image: str, chosen: str, camera: str) -> str:
         flag = f"--{camera}-info"
@@ -155,13 +195,13 @@ class Finder:
         return siblings, same_frame, shared, self.sizes[image] == self.sizes[info]
 
     def _listed(self, names: Collection[str]) -> str:
-        return ", ".join(map(self._described, names)) or "none"
+        more = [f"{len(names) - _MAX_LISTED} more"] if len(names) > _MAX_LISTED else []
+        return ", ".join([*map(self._described, islice(names, _MAX_LISTED)), *more]) or "none"
 
     def _described(self, name: str) -> str:
-        message = self.firsts[name].message if name in self.firsts else None
-        count = self._bag.topics[name].count
-        facts = [f"{self.sizes.get(name, '')} {_encoding(message)}".strip(), f"{count} message{'s' * (count != 1)}"]
-        return f"{name} ({', '.join(filter(None, facts))})"
+        topic, first = self._bag.topics[name], self.firsts.get(name)
+        content = f"{self.sizes[name]} {_encoding(first.message)}".strip() if first else topic.type
+        return f"{name} ({content or topic.type}, {topic.count} message{'s' * (topic.count != 1)})"
 
 
 def is_static(tf_topic: str) -> bool:
@@ -173,7 +213,7 @@ def _colour_rank(name: str, message: Any) -> int:
     encoding, (folder, leaf) = _encoding(message), f"/{_stream(name).lower()}".split("/")[-2:]
     if _depth_rank(name, message) or (_OF_DEPTH.search(leaf) and "_to_" not in leaf):
         return 0
-    if encoding[:1].isdigit() and encoding not in ("8UC1", *UNNAMED_COLOURS):
+    if images.colour_fault(message) or encoding in ("16UC1", "32FC1"):
         return 0
     return 1 if encoding in ("mono8", "8UC1", "mono16") or _OF_DEPTH.search(folder) else 2
 
@@ -182,8 +222,16 @@ def _depth_rank(name: str, message: Any) -> int:
     """3 for a depth image, 2 for an organised cloud, 1 for another cloud, and 0 for the rest."""
     if hasattr(message, "fields"):
         return 1 + (message.height > 1)
-    looks_metric = _encoding(message) in _METRIC
-    return 3 if looks_metric and not _NOT_DEPTH.search("/".join(_stream(name).lower().split("/")[-2:])) else 0
+    encoding, leaves = _encoding(message), _leaves(name)
+    # Labels and disparities come in the less usual types too.
+    encodings = images.DEPTH_ENCODINGS if _NAMED_DEPTH.search(leaves) else images.USUAL_DEPTH_ENCODINGS
+    return 3 if encoding in encodings and not _NOT_DEPTH.search(leaves) else 0
+
+
+def _transport_fault(name: str) -> str:
+    if name.endswith("/zstd"):
+        return "is of the zstd transport: have image_transport's `republish` make it raw or compressed"
+    return f"is {images.VIDEO_FAULT}" if _VIDEO_TOPIC.search(name) else ""
 
 
 def _encoding(message: Any) -> str:
@@ -199,7 +247,8 @@ def _size(message: Any) -> str:
     if hasattr(message, "width"):
         return f"{message.width}x{message.height}"
     try:
-        pixels = decode_depth(message) if _encoding(message) in _METRIC else decode_colour(message)
+        decode = images.decode_depth if _encoding(message) in images.DEPTH_ENCODINGS else images.decode_colour
+        pixels = decode(message)
     except AdadsError:
         return ""
     return f"{pixels.shape[1]}x{pixels.shape[0]}"
@@ -207,3 +256,8 @@ def _size(message: Any) -> str:
 
 def _stream(name: str) -> str:
     return _TRANSPORT.sub("", name)
+
+
+def _leaves(name: str) -> str:
+    """The last two parts of a name, which say what it holds. Those before name the robot or the camera."""
+    return "/".join(_stream(name).lower().split("/")[-2:])

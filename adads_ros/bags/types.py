@@ -1,5 +1,6 @@
 """Message types. The few that we read are the same in every ROS 2 release, so a bag need not define them."""
 
+import re
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,7 +32,9 @@ def bag_messages() -> Messages:
 
 
 def type_of(connection: Connection) -> str:
-    return TF_MESSAGE if connection.msgtype == "tf/msg/tfMessage" else connection.msgtype
+    """As ROS 2 spells it. Foxglove's tools leave out the `msg`."""
+    type_ = re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", connection.msgtype)
+    return TF_MESSAGE if type_ == "tf/msg/tfMessage" else type_
 
 
 def serialise(message: Any, type_: str) -> memoryview:
@@ -42,7 +45,7 @@ def deserialise(connection: Connection, data: bytes) -> Any:
     """A message with ROS 2's field names."""
     try:
         if not isinstance(connection.ext, ConnectionExtRosbag1):
-            return typestore().deserialize_cdr(data, connection.msgtype)
+            return typestore().deserialize_cdr(data, type_of(connection))
         store = _ros1_typestore(connection.msgdef.data, connection.msgtype)
         fields = vars(store.deserialize_ros1(data, connection.msgtype))
         return SimpleNamespace(**{name.lower(): value for name, value in fields.items()})

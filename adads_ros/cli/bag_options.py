@@ -2,7 +2,6 @@
 
 import argparse
 import math
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,6 +79,9 @@ def evaluate_bag_from(path: Path, args: argparse.Namespace, settings: "Settings"
 def selection_from(args: argparse.Namespace) -> "Selection":
     from adads_ros.bags.frames import Selection
     from adads_ros.bags.topics import Choices
+    from adads_ros.ros.drivers import usual_endings
+    from adads_ros.settings_files import preset_name
 
-    choices = Choices(**{field.name: getattr(args, field.name) for field in fields(Choices)})
+    usual = tuple(ending for config in args.config for ending in usual_endings(preset_name(config)))
+    choices = Choices(args.rgb, args.tof, args.rgb_info, args.tof_info, args.confidence, args.tf, usual)
     return Selection(choices, args.start, args.end, args.stride)

@@ -18,8 +18,6 @@ class Driver(NamedTuple):
     rgb: str = ""
     """Empty for a ToF that has no colour camera."""
     frame: str = "camera_color_optical_frame"
-    tof_info: str = ""
-    """Where it is not beside the image."""
 
 
 DRIVERS = {
@@ -28,9 +26,7 @@ DRIVERS = {
     "azure_kinect": Driver("/", "depth/image_raw", "rgb/image_raw", "rgb_camera_link"),
     "gazebo": Driver("/rgbd_camera", "depth_image", "image", "camera_optical_frame"),
     "ifm_o3r": Driver("/ifm3d", "camera_3d/distance", "camera_2d/rgb", "camera_2d_optical_link"),
-    "oak_tof": Driver(
-        "/oak", "tof/image_raw", "right/image_raw", "{name}_right_camera_optical_frame", "right/camera_info"
-    ),
+    "oak_tof": Driver("/oak", "tof/image_raw", "right/image_raw", "{name}_right_camera_optical_frame"),
     "orbbec_femto": Driver("/camera", "depth/image_raw", "color/image_raw", "{name}_color_optical_frame"),
     "pmd_flexx2": Driver("/pmd_royale_ros_camera_node", "depth_image_0"),
     "realsense": Driver("/camera/camera", "depth/image_rect_raw", "color/image_raw", "{name}_color_optical_frame"),
@@ -45,13 +41,18 @@ def remappings(preset: str, camera: str = "", **given: str) -> dict[str, str]:
     driver, found = DRIVERS.get(preset, _NO_DRIVER), {}
     if preset == "realsense_d405" and () < _installed_version("realsense2_camera") < (4, 57, 4):
         driver = driver._replace(rgb="color/image_rect_raw")
-    for role, image, info in (("rgb", driver.rgb, ""), ("tof", driver.tof, driver.tof_info)):
+    for role, image in (("rgb", driver.rgb), ("tof", driver.tof)):
         below = camera or driver.camera if image or driver is _NO_DRIVER else ""
         topic = found[f"{role}/image"] = given.get(role) or posixpath.join(below, image or f"{role}/image")
         beside = posixpath.join(posixpath.dirname(COMPRESSED.sub("", topic)), "camera_info")
-        usual = posixpath.join(below, info) if info and not given.get(role) else beside
-        found[f"{role}/camera_info"] = given.get(f"{role}_info") or usual
+        found[f"{role}/camera_info"] = given.get(f"{role}_info") or beside
     return found
+
+
+def usual_endings(preset: str) -> tuple[str, ...]:
+    """Of the names of its driver's images, in whatever namespace a bag has them."""
+    driver = DRIVERS.get(preset)
+    return tuple(f"/{name}" for name in (driver.rgb, driver.tof) if name) if driver else ()
 
 
 def colour_frame(preset: str, camera: str = "") -> str:

@@ -19,7 +19,7 @@ EXAMPLE = (
 )
 _SPELLINGS = {
     "k": "cameramatrix|k|mtx|intrinsicmatrix",
-    "d": "d|dist(ortion)?(coeff?s?|coefficients)?",
+    "d": "d|coeffs|dist(ortion)?(coeff?s?|coefficients)?",
     "p": "projectionmatrix|p",
     "width": "(image)?width",
     "height": "(image)?height",
@@ -27,26 +27,40 @@ _SPELLINGS = {
     "distortion_model": "distortion(model|type)",
     "model": "(camera|lens)?(model|type)(type)?",
     "fisheye": "(is|use)?fisheye(model)?",
-    **{name: name.replace("_", "") for name in ("intrinsics", "roi", "binning_x", "binning_y")},
+    "cx": "cx|ppx",
+    "cy": "cy|ppy",
+    **{name: name.replace("_", "") for name in ("fx", "fy", "intrinsics", "roi", "binning_x", "binning_y")},
 }
 """Patterns for each key, in lower case and without underscores."""
 _MATRICES = ("k", "d", "p", "size", "intrinsics")
 _OF_A_LENS = re.compile(r"^(?!.*(std|error|dev)).*(dist(?!ance)|coef|radial|tangential)|(^|\.)([kps][1-6]|xi)$", re.I)
 _FISHEYE = re.compile("fisheye|^equi(distant)?$|kannala")
-_OTHER_PROJECTION = re.compile("omni|^mei$|^ds$|sphere|ucm|^fov$|scaramuzza|inverse")
+_OTHER_PROJECTION = re.compile(r"omni|^mei$|^ds$|sphere|ucm|^fov$|scaramuzza|inverse|ftheta|^\d$")
 
 
 def read_camera_info(name: str | Path, role: str = "") -> SimpleNamespace:
-    """ROS's and OpenCV's YAML, or the camera of this `role` in Kalibr's. Raises `ValueError`."""
+    """ROS's and OpenCV's YAML, Open3D's JSON, or the camera of this `role` in Kalibr's. Raises `ValueError`."""
     content = read_yaml(split_camera(name)[0])
+    if "CalibrationInformation" in content:
+        raise ValueError(
+            "it is an Azure Kinect's factory calibration, which holds every camera and fits none of their modes as it "
+            "stands: leave this setting empty to use the driver's CameraInfo, or write out that message's numbers"
+        )
+    if isinstance(content.get("intrinsic"), Mapping):  # Open3D's camera with its pose
+        content = content["intrinsic"]
     keys = _known_keys(content[camera_in_chain(content, role, name)] if is_camchain(content) else content)
     values = {key: matrix_data(found[0]) if key in _MATRICES else found[0] for key, found in keys.items()}
     names_a_lens = values.get("distortion_model", "") not in ("", "none", "None")
     if values.get("d", None if names_a_lens else ()) is None:
         raise ValueError("its distortion coefficients are missing, as if it were cut short: write [] for none")
-    if "k" not in values and np.shape(values.get("intrinsics", ())) == (4,):
-        fx, fy, cx, cy = values["intrinsics"]
+    if "k" not in values:
+        pinhole = values.get("intrinsics", [values[name] for name in ("fx", "fy", "cx", "cy") if name in values])
+        if np.shape(pinhole) != (4,):
+            raise ValueError(f"it has no camera_matrix, nor fx, fy, cx and cy, among {', '.join(map(str, content))}")
+        fx, fy, cx, cy = pinhole
         values["k"] = [fx, 0, cx, 0, fy, cy, 0, 0, 1]
+    if (k := np.asarray(values["k"] or (), float).ravel()).size == 9 and k[6:8].all() and not k[2:6:3].any():
+        values["k"] = k.reshape(3, 3).T.tolist()  # stored by columns, as Open3D does
     width, height = values.get("size") or (values.get("width", 0), values.get("height", 0))
     return SimpleNamespace(
         width=width,

@@ -16,7 +16,7 @@ POSE = [0.0143113, 0.0006023, 0.0006108, -0.0000532, 0.0064634, 0.0051549, 0.999
     [
         ("spot_raw", "no CameraInfo for /spot/camera/hand_color/image"),
         ("spot_compressed", "no CameraInfo for /spot/camera/hand_color/image/compressed"),
-        ("spot_compressedDepth", "no colour topic"),
+        ("spot_compressedDepth", "no topic looks like colour"),
         ("realsense_sdk", "the nearest stamps are 102 ms apart"),
     ],
 )

@@ -78,12 +78,12 @@ def test_another_cameras_calibration_is_never_borrowed(find):
 @pytest.mark.parametrize(
     ("changes", "choices", "cause"),
     [
-        ({RGB: None}, {}, f"no colour topic; its images are {TOF}"),
-        ({TOF: None}, {}, "no depth topic"),
+        ({RGB: None}, {}, f"no topic looks like colour.*--rgb.*The bag holds.*{TOF} .32x24 16UC1"),
+        ({TOF: None}, {}, "no topic looks like depth"),
         ({}, {"rgb": "/typo"}, f"--rgb /typo has no message in the bag; the candidates are {RGB}"),
         ({}, {"rgb": RGB_INFO}, "is a sensor_msgs/msg/CameraInfo"),
         ({}, {"rgb": TOF, "tof": TOF}, "are both"),
-        ({}, {"confidence": TOF}, "no depth topic"),
+        ({}, {"confidence": TOF}, "no topic looks like depth"),
         ({}, {"confidence": "/other"}, "needs the setting tof.confidence"),
         ({"/camera/depth/old_info": CAMERA[TOF_INFO]}, {}, "several CameraInfo topics.*--tof-info"),
     ],

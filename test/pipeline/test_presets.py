@@ -38,7 +38,7 @@ def test_a_preset_gives_the_scenes_depth(name, encoding, setup):
     frame, metres = setup.frame(), setup.readings()
     depth = encoders.image(metres if encoding == "32FC1" else np.rint(metres * 1000).astype(np.uint16), encoding)
     depth.header = frame.tof.header
-    info = {"oak_tof": PLAIN.camera_info(None, setup.colour), "gazebo": None}.get(name, frame.tof_info)
+    info = {"oak_tof": PLAIN.camera_info(None, PINHOLE.resized(80, 45)), "gazebo": None}.get(name, frame.tof_info)
     transforms = TransformTree().updated(encoders.tf_message(("colour", "tof", setup.pose)))
     result = Pipeline(load_settings([name]), Blocky())(replace(frame, tof=depth, tof_info=info, transforms=transforms))
     assert_matches_scene(result.depth, setup, edge_px=1 if setup.tof == COLOUR else 5)

@@ -1,5 +1,6 @@
 """Calibrations as other tools write them, and ones that cannot be the image's."""
 
+import json
 from dataclasses import replace
 
 import encoders
@@ -53,8 +54,38 @@ def test_a_k_that_cannot_be_the_images_gives_way_to_p_or_is_refused(name, saved)
     for unusable in ({"p": np.zeros(12)}, {"d": [0.1, 0, 0, 0, 0]}):
         with pytest.raises(AdadsError, match="K cannot be that of a 640x480 image"):
             calibration(k=k, **unusable)
-    with pytest.raises(AdadsError, match="K cannot be that of"):
-        Calibration.from_file(saved({**FILE, "camera_matrix": np.array(k, float).tolist()}))
+    if name != "transposed":
+        with pytest.raises(AdadsError, match="K cannot be that of"):
+            Calibration.from_file(saved({**FILE, "camera_matrix": np.array(k, float).tolist()}))
+
+
+OPEN3D = {"width": 640, "height": 480, "intrinsic_matrix": CAMERA.matrix.T.ravel().tolist()}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        OPEN3D,
+        {"class_name": "PinholeCameraParameters", "extrinsic": np.eye(4).ravel().tolist(), "intrinsic": OPEN3D},
+        {**FILE, "camera_matrix": CAMERA.matrix.T.tolist()},
+        {"width": 640, "height": 480, "fx": 500, "fy": 510, "ppx": 322, "ppy": 236, "coeffs": [0] * 5},
+    ],
+    ids=["Open3D", "Open3D with a pose", "rows of the transpose", "RealSense"],
+)
+def test_json_by_columns_or_by_names_is_read(saved, content):
+    assert Calibration.from_file(saved(json.dumps(content, indent="\t"), "intrinsic.json")).raw == CAMERA
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"CalibrationInformation": {"Cameras": [{"SensorWidth": 1024}]}}, "Azure Kinect's.*driver's CameraInfo"),
+        ({"left": FILE, "right": FILE}, "no camera_matrix, nor fx, fy, cx and cy, among left, right"),
+    ],
+)
+def test_a_file_of_several_cameras_is_named_for_what_it_is(saved, content, cause):
+    with pytest.raises(AdadsError, match=cause):
+        Calibration.from_file(saved(json.dumps(content), "calibration.json"))
 
 
 def test_a_zero_k_serves_a_rectified_image_and_a_stale_p_gives_way_to_k():
