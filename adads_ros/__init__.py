@@ -5,25 +5,25 @@ from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from adads_ros.geometry.camera import Camera
     from adads_ros.inference.estimate import DepthEstimate
     from adads_ros.inference.upsampler import Upsampler
     from adads_ros.pipeline.process import Pipeline
     from adads_ros.pipeline.results import Result
-    from adads_ros.sensor.camera import Camera
-    from adads_ros.sensor.states import State
     from adads_ros.settings import Settings
+    from adads_ros.trust.states import State
 
 # colcon generates `adads_ros.msg` in another folder, which this one would otherwise hide.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
 __all__ = ["Camera", "DepthEstimate", "Pipeline", "Result", "Settings", "State", "Upsampler"]
 _MODULES = {
-    "Camera": "sensor.camera",
+    "Camera": "geometry.camera",
     "DepthEstimate": "inference.estimate",
     "Pipeline": "pipeline.process",
     "Result": "pipeline.results",
     "Settings": "settings",
-    "State": "sensor.states",
+    "State": "trust.states",
     "Upsampler": "inference.upsampler",
 }
 

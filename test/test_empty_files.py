@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.intrinsics import Intrinsics
 from adads_ros.ros.parameter_files import check_applies_to, check_command_line
-from adads_ros.sensor.calibration import Calibration
 from adads_ros.settings_files import load_settings, read_changes
 
 CAMERA = "image_width: 8\nimage_height: 8\ncamera_matrix: [9.66, 0, 3.5, 0, 9.66, 3.5, 0, 0, 1]\n"
@@ -14,7 +14,7 @@ CAMERA = "image_width: 8\nimage_height: 8\ncamera_matrix: [9.66, 0, 3.5, 0, 9.66
 READERS = {
     "config": lambda path: load_settings(["demo", path]),
     "pose": lambda path: load_settings(assignments=[f"tof.pose:={path}"]),
-    "calibration": Calibration.from_file,
+    "calibration": Intrinsics.from_file,
     "recipe": lambda path: read_changes([path], []),
     "launch": lambda path: check_applies_to(path, "/adads"),
     "node": lambda path: check_command_line(["--ros-args", "--params-file", str(path)], "/adads"),
@@ -69,7 +69,7 @@ def test_so_is_one_with_nothing_or_too_much_for_this_node(saved, text, cause):
 )
 def test_a_calibration_that_is_cut_in_its_lens_is_no_pinhole(saved, rest):
     with pytest.raises(AdadsError, match="cut short"):
-        Calibration.from_file(saved(CAMERA + rest))
+        Intrinsics.from_file(saved(CAMERA + rest))
 
 
 def test_a_camchain_that_is_cut_before_its_second_camera_is_not_both(saved):

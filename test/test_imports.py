@@ -10,13 +10,16 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "adads_ros"
 # Each may import only from the lines above its own.
 LAYERS = [
-    ["errors", "file_marks"],
+    ["errors", "file_marks", "stamps"],
     ["files"],
     ["settings", "model", "yaml_files"],
     ["rig_files"],
     ["settings_files"],
-    ["sensor"],
-    ["inference"],
+    ["maps"],
+    ["geometry"],
+    ["decoding", "alignment", "motion"],
+    ["trust"],
+    ["inference", "sensor"],
     ["pipeline", "datasets", "extrinsics"],
     ["evaluation", "training"],
     ["report", "demo"],
@@ -40,7 +43,7 @@ def imports():
 
 def test_a_package_imports_only_from_the_layers_under_it():
     ours = {(package, module.split(".")[1]) for package, module in imports() if module.startswith("adads_ros.")}
-    assert ("pipeline", "sensor") in ours
+    assert ("pipeline", "geometry") in ours
     assert not [(one, other) for one, other in ours if other not in (one, "msg") and LEVELS[other] >= LEVELS[one]]
 
 

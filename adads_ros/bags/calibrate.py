@@ -16,15 +16,16 @@ from adads_ros.extrinsics.clocks import MAX_PERIOD_S, Activity, offset_by_activi
 from adads_ros.extrinsics.flatness import looks_radial, radial_votes
 from adads_ros.extrinsics.solve import LEAST_VIEWS, Solution, find_rough, no_evidence, solve
 from adads_ros.extrinsics.views import View, make_view
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.rectification import Rectifier
+from adads_ros.geometry.transforms import TransformTree, frame_name, pose_matrix
+from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.captures import ColourDecoder, DepthCapture, DepthDecoder
-from adads_ros.pipeline.geometry import NoExtrinsicsError, needs_tf, tof_pose
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_CONFIDENCE, TOF_IMAGE, Frame, stuck_stamps
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.pairing import NearestPairer, stamp_ns
-from adads_ros.sensor.rectification import Rectifier
-from adads_ros.sensor.transforms import TransformTree, frame_name, pose_matrix
+from adads_ros.pipeline.pairing import NearestPairer
+from adads_ros.pipeline.rig_sources import NoExtrinsicsError, needs_tf, tof_pose
 from adads_ros.settings import Settings
+from adads_ros.stamps import stamp_ns
 
 _MAX_WIDTH_PX, _MAX_TRANSFORMS = 1000, 1000
 _VIEWS, _COARSE_VIEWS, _COARSE_CELLS = 48, 120, 400  # a sensor of few cells needs more views

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from adads_ros.pipeline.intake import Frame
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.stamps import stamp_ns
 
 
 class ColourOrder:

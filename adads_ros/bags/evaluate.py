@@ -13,15 +13,15 @@ from adads_ros.bags.rig_check import RigChecker
 from adads_ros.bags.truth import Truth
 from adads_ros.errors import AdadsError
 from adads_ros.evaluation import baselines, metrics, without_truth
+from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.maps.edges import edges
+from adads_ros.pipeline import previews
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.process import Pipeline, Result, Scene
 from adads_ros.report.closeups import Closeups
 from adads_ros.report.collector import Collector
 from adads_ros.report.measures import APPEARANCE, OURS, PROXY, PROXY_ACCURACY, STEADINESS
 from adads_ros.report.report import Basis, Report
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import Array, resize_nearest
-from adads_ros.sensor.edges import edges
 from adads_ros.settings import Settings
 
 Scores = dict[str, dict[str, float]]

@@ -12,12 +12,12 @@ import numpy as np
 from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording, Topic
 from adads_ros.bags.types import TF_MESSAGE, bag_messages
 from adads_ros.datasets.folder import natural_order
+from adads_ros.decoding.image_files import Beside, read_colour, read_depth
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.intrinsics import Intrinsics
+from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.messages import CAMERA_INFO, IMAGE
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.calibration import Calibration
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.image_files import Beside, read_colour, read_depth
 from adads_ros.settings import Settings
 from adads_ros.settings_files import load_settings
 
@@ -99,7 +99,7 @@ class FrameFolder(Recording):
         if tof.is_file():
             context["/tof/camera_info"] = (
                 CAMERA_INFO,
-                self._info("tof_optical_frame", Calibration.from_file(tof, "tof")),
+                self._info("tof_optical_frame", Intrinsics.from_file(tof, "tof")),
             )
         elif not (settings.tof.calibration or settings.tof.registered or settings.tof.fov_deg):
             raise AdadsError(
@@ -109,7 +109,7 @@ class FrameFolder(Recording):
         if rgb.is_file():
             context["/rgb/camera_info"] = (
                 CAMERA_INFO,
-                self._info("camera_optical_frame", Calibration.from_file(rgb, "rgb")),
+                self._info("camera_optical_frame", Intrinsics.from_file(rgb, "rgb")),
             )
         elif not (settings.rgb.calibration or settings.rgb.fov_deg):
             if not settings.tof.registered:
@@ -117,7 +117,7 @@ class FrameFolder(Recording):
             self.warnings.append(f"without rgb.calibration, the field of view is taken to be {_USUAL_VIEW_DEG} degrees")
             height, width = self._pixels("rgb", self._frames[0]).shape[:2]
             camera = Camera.from_fov(width, height, _USUAL_VIEW_DEG)
-            context["/rgb/camera_info"] = CAMERA_INFO, self._info("camera_optical_frame", Calibration.of(camera))
+            context["/rgb/camera_info"] = CAMERA_INFO, self._info("camera_optical_frame", Intrinsics.of(camera))
         if numbers := settings.tof.pose or (pose.is_file() and load_settings([pose]).tof.pose):
             context["/tf_static"] = (
                 TF_MESSAGE,
@@ -125,9 +125,11 @@ class FrameFolder(Recording):
             )
         return context
 
-    def _info(self, frame_id: str, calibration: Calibration) -> Any:
+    def _info(self, frame_id: str, calibration: Intrinsics) -> Any:
         info = self._messages.camera_info(self._messages.header(0, frame_id), calibration.raw)
         if calibration.raw_fault:
             info = replace(info, k=np.zeros(9))
-        self.warnings += [f"a calibration in {self.path} is doubtful: {calibration.doubt}"] * bool(calibration.doubt)
+        self.warnings += [f"a calibration in {self.path} is doubtful: {calibration.warning}"] * bool(
+            calibration.warning
+        )
         return replace(info, p=np.hstack([calibration.rectified.matrix, np.zeros((3, 1))]).ravel())

@@ -15,7 +15,6 @@ from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording
 from adads_ros.bags.topics import DEPTH_TYPES, Choices, Finder, is_static
 from adads_ros.bags.types import TF_MESSAGE
 from adads_ros.errors import AdadsError
-from adads_ros.pipeline.geometry import NoExtrinsicsError, doubt_of_topic, needs_tf
 from adads_ros.pipeline.intake import (
     RGB_IMAGE,
     RGB_INFO,
@@ -27,8 +26,10 @@ from adads_ros.pipeline.intake import (
     Intake,
     stuck_stamps,
 )
-from adads_ros.sensor.pairing import TOGETHER_NS, stamp_ns
+from adads_ros.pipeline.pairing import TOGETHER_NS
+from adads_ros.pipeline.rig_sources import NoExtrinsicsError, needs_tf, topic_warning
 from adads_ros.settings import Settings, SyncSettings
+from adads_ros.stamps import stamp_ns
 
 _MAX_LAG_S = 5.0
 _MAX_REASONS = 5
@@ -161,7 +162,7 @@ class FrameSource:
     def _completed(self, settings: Settings) -> Settings:
         for camera, group in (("rgb", settings.rgb), ("tof", settings.tof)):
             info = self.finder.firsts.get(self.inputs.get(f"{camera}/camera_info", ""))
-            if info and (doubt := doubt_of_topic(camera, self.inputs[f"{camera}/image"], info.message, group)):
+            if info and (doubt := topic_warning(camera, self.inputs[f"{camera}/image"], info.message, group)):
                 self.warnings.append(doubt)
         given, recorded = settings.values(), recorded_settings(self.bag, self.inputs[RGB_IMAGE], self.inputs[TOF_IMAGE])
         if settings.tof.scale and settings.tof.scale != recorded.get("tof.scale", settings.tof.scale):

@@ -11,7 +11,7 @@ from rosbags.rosbag1 import reader as ros1
 from rosbags.rosbag2 import storage_mcap as mcap
 
 from adads_ros.bags.salvage import Record
-from adads_ros.sensor.arrays import Array
+from adads_ros.maps.arrays import Array
 
 ROW = np.dtype([("connection", np.int64), ("time_ns", np.int64), ("chunk", np.int64), ("offset", np.int64)])
 _MCAP_CHUNK_HEAD, _MCAP_MESSAGE_HEAD = struct.Struct("<xQQQQI"), struct.Struct("<xQHIQQ")

@@ -16,8 +16,8 @@ from adads_ros.bags.splits import find_splits
 from adads_ros.bags.storage import ZSTD_MAGIC, Part, is_bag, open_split, zstd
 from adads_ros.bags.types import COMPRESSED_IMAGE, deserialise, type_of
 from adads_ros.errors import AdadsError
+from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.messages import IMAGE, POINT_CLOUD
-from adads_ros.sensor.arrays import Array
 from adads_ros.settings import Settings
 
 _OF_CAMERAS = (IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)

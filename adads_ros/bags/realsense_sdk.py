@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from adads_ros.bags.recording import Recording
-from adads_ros.sensor.transforms import pose_matrix, pose_of
+from adads_ros.geometry.transforms import pose_matrix, pose_of
 
 _IMAGES = "/image/data"
 

@@ -13,11 +13,11 @@ from adads_ros.bags.rig_check import RigChecker
 from adads_ros.bags.types import TF_MESSAGE, bag_messages
 from adads_ros.bags.video import Video, write_video
 from adads_ros.bags.writer import BagWriter, write_bag
+from adads_ros.decoding.image_files import write_ply, write_png
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.outputs import STATUS_TOPIC, TOPICS, Outputs
 from adads_ros.pipeline.process import Pipeline
 from adads_ros.pipeline.results import ColourScene, Result, Scene
-from adads_ros.sensor.image_files import write_ply, write_png
 
 NODE = "/adads"
 # Copied messages travel with the next frame, or a fast /tf would use up the read-ahead. These bound their wait.

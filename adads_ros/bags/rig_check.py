@@ -1,15 +1,15 @@
 """Whether a recording's rig is calibrated. `eval` and `replay` both ask here, so that they say the same."""
 
+from adads_ros.alignment.misalignment import Misalignment, MisalignmentMonitor
 from adads_ros.pipeline.results import Scene
 from adads_ros.report.verdicts import RigCheck
-from adads_ros.sensor.misalignment import Misalignment, Watch
 
 
 class RigChecker:
     """Unlike the node's watch, it judges the whole recording, however short."""
 
     def __init__(self) -> None:
-        self._watch, self._verdicts = Watch(least_looks=1), list[Misalignment]()
+        self._watch, self._verdicts = MisalignmentMonitor(least_looks=1), list[Misalignment]()
 
     def add(self, scene: Scene) -> None:
         cells, camera = scene.registration.cells, scene.registration.rig.guide

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from adads_ros.sensor.arrays import Array
+from adads_ros.maps.arrays import Array
 
 _GAP_PERIODS = 1.5  # a frame that was only written late has left a gap of two
 _MOST_STEPS_BACK = 1 / 3  # frames in no order at all go back at half of their steps

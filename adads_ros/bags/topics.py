@@ -9,10 +9,10 @@ from typing import Any
 
 from adads_ros.bags.recording import Entry, Recording
 from adads_ros.bags.types import COMPRESSED_IMAGE, TF_MESSAGE
+from adads_ros.decoding import images
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline import intake, outputs
 from adads_ros.pipeline.messages import CAMERA_INFO, IMAGE, POINT_CLOUD
-from adads_ros.sensor import images
 from adads_ros.settings import Settings
 
 COLOUR_TYPES = (IMAGE, COMPRESSED_IMAGE)

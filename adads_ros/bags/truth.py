@@ -7,16 +7,17 @@ import numpy as np
 
 from adads_ros.bags.frames import FrameSource
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.registration import Registration
+from adads_ros.geometry.rig import Rig, rig_for
+from adads_ros.geometry.transforms import TransformTree
+from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.pipeline.captures import DepthDecoder
-from adads_ros.pipeline.geometry import NoExtrinsicsError, tof_pose
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_IMAGE, Frame
+from adads_ros.pipeline.pairing import NearestPairer, Pair
 from adads_ros.pipeline.results import Scene
-from adads_ros.sensor.arrays import Array, resize_nearest
-from adads_ros.sensor.pairing import NearestPairer, Pair, stamp_ns
-from adads_ros.sensor.registration import Registration
-from adads_ros.sensor.rig import Rig, rig_for
-from adads_ros.sensor.transforms import TransformTree
+from adads_ros.pipeline.rig_sources import NoExtrinsicsError, tof_pose
 from adads_ros.settings import TofSettings
+from adads_ros.stamps import stamp_ns
 
 _FRAMES = "frames"
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from adads_ros.errors import AdadsError, needs_extra
 from adads_ros.files import OutputFiles
+from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.pipeline import previews
 from adads_ros.pipeline.results import Result
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import Array, resize_nearest
 
 _COMMENT = "adads replay"
 _PANEL_PX, _MILLISECOND = 480, Fraction(1, 1000)

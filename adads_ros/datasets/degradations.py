@@ -7,7 +7,7 @@ from PIL import Image
 from scipy.spatial import cKDTree
 
 from adads_ros.datasets.kernels import BICUBIC
-from adads_ros.sensor.arrays import Array
+from adads_ros.maps.arrays import Array
 
 
 def downsample(depth: Array, cells: tuple[int, int]) -> Array:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adads_ros.decoding.image_files import ALONE, Beside, read_colour, read_depth
+from adads_ros.decoding.readings import PLAUSIBLE_M
 from adads_ros.errors import AdadsError
-from adads_ros.sensor.arrays import Array, transposition
-from adads_ros.sensor.image_files import ALONE, Beside, read_colour, read_depth
-from adads_ros.sensor.readings import PLAUSIBLE_M
+from adads_ros.maps.arrays import Array, transposition
 
 
 @dataclass(frozen=True)

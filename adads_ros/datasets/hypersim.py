@@ -9,9 +9,9 @@ import numpy as np
 
 from adads_ros.datasets.frames import Entry, TruthFrame, with_nan_holes
 from adads_ros.datasets.tables import read_columns
+from adads_ros.decoding.image_files import read_colour
 from adads_ros.errors import AdadsError, needs_extra
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.image_files import read_colour
+from adads_ros.maps.arrays import Array
 
 LAYOUT = (
     "ai_VVV_NNN/images/scene_cam_XX_final_preview/frame.IIII.tonemap.jpg and "

@@ -5,8 +5,8 @@ import numpy as np
 
 from adads_ros.demo.stills import Still
 from adads_ros.errors import needs_extra
-from adads_ros.sensor.arrays import Array, fill_holes, to_millimetres
-from adads_ros.sensor.camera import Camera, Window
+from adads_ros.geometry.camera import Camera, Window
+from adads_ros.maps.arrays import Array, fill_holes, to_millimetres
 
 CREDIT = "Middlebury 2014 stereo data (Scharstein et al.), through scikit-image"
 _CAMERA = Camera(741, 500, 994.978, 994.978, 311.193, 254.877)

@@ -5,8 +5,8 @@ import numpy as np
 
 from adads_ros.demo.stills import Answer
 from adads_ros.evaluation.baselines import bicubic
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import Array, resize_nearest
+from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.pipeline import previews
 
 _PANEL_WIDTH_PX, _CAPTION_PX, _COLUMNS = 480, 30, 3
 

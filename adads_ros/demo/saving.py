@@ -3,11 +3,11 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from adads_ros.decoding import image_files
 from adads_ros.demo.picture import comparison
 from adads_ros.demo.stills import Answer
 from adads_ros.files import OutputFiles
-from adads_ros.sensor import image_files
-from adads_ros.sensor.arrays import Array
+from adads_ros.maps.arrays import Array
 
 NAMES = ("comparison.png", "cloud.ply", "depth.png", "depth.npy", "uncertainty.npy", "rgb.png")
 

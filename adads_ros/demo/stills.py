@@ -3,12 +3,12 @@
 import time
 from dataclasses import dataclass
 
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps.arrays import Array
+from adads_ros.pipeline import previews
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.messages import Messages
 from adads_ros.pipeline.process import Pipeline, load_upsampler
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
 from adads_ros.settings import Settings
 
 FRAME_ID = "camera_optical_frame"

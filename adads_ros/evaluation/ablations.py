@@ -11,11 +11,11 @@ from adads_ros.evaluation.monocular import Monocular
 from adads_ros.inference.backends import TorchBackend
 from adads_ros.inference.graph import FrameGraph
 from adads_ros.inference.upsampler import Upsampler
+from adads_ros.maps.arrays import Array
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.paper.sizes import BackboneSizes
 from adads_ros.model.variants import as_variant
 from adads_ros.model.weights import Weights
-from adads_ros.sensor.arrays import Array
 
 Method = Callable[[Array, Array, Array], Array]
 """Colour, the coarse input and the truth to depth. Only row (a) looks at the truth."""

@@ -6,7 +6,7 @@ from PIL import Image
 
 from adads_ros.datasets.kernels import BICUBIC
 from adads_ros.errors import AdadsError
-from adads_ros.sensor.arrays import Array, fill_holes
+from adads_ros.maps.arrays import Array, fill_holes
 
 # Tuned for RMSE on Middlebury scenes at ratios of 4, 8 and 16, where one pair of values serves all three.
 SMOOTHING, COLOUR_SIGMA = 1.5, 3.5

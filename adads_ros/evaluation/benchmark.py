@@ -14,7 +14,7 @@ from adads_ros.evaluation import baselines, metrics
 from adads_ros.evaluation.ablations import Method
 from adads_ros.evaluation.protocols import Protocol
 from adads_ros.inference.upsampler import Upsampler
-from adads_ros.sensor.arrays import Array
+from adads_ros.maps.arrays import Array
 
 
 class Trial(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from adads_ros.errors import AdadsError
-from adads_ros.sensor.arrays import Array
+from adads_ros.maps.arrays import Array
 
 FLOATING_SHARE = 0.05
 FLOATING_REACH_PX = 2

@@ -6,8 +6,8 @@ import torch
 from scipy.stats import theilslopes
 
 from adads_ros.errors import needs_extra
+from adads_ros.maps.arrays import Array
 from adads_ros.model.paper.sizes import BackboneSizes
-from adads_ros.sensor.arrays import Array
 
 ALIGNMENT_PIXELS = 1500  # Theil-Sen takes every pair
 

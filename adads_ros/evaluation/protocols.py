@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from adads_ros.datasets import degradations
 from adads_ros.errors import AdadsError
-from adads_ros.sensor.arrays import Array, fill_holes
+from adads_ros.maps.arrays import Array, fill_holes
 
 FAULTS: dict[str, Callable[[Array, Generator], Array]] = {
     "noise": degradations.add_noise,

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from adads_ros.sensor.arrays import Array, local_max, resize_nearest
-from adads_ros.sensor.edges import edges, is_step
-from adads_ros.sensor.outlines import colour_edges
+from adads_ros.alignment.outlines import colour_edges
+from adads_ros.maps.arrays import Array, local_max, resize_nearest
+from adads_ros.maps.edges import edges, is_step
 
 PROXY_FACTOR = 4
 PROXY_MIN_SIDE_PX = 12 * PROXY_FACTOR

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from adads_ros.sensor.arrays import Array
+from adads_ros.maps.arrays import Array
 
 _THUMBNAIL = 32, 24
 _TICK_S, _MAX_TICKS = 0.02, 2**18

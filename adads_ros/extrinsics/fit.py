@@ -9,9 +9,9 @@ import numpy as np
 
 from adads_ros.extrinsics.geometry import COUNT, OFFSET, pixels_and_normals, project
 from adads_ros.extrinsics.views import LEVELS, View
-from adads_ros.sensor import warp
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import Array
 
 _LOOKS = np.linspace(-3, 3, 9, dtype=np.float32)  # along the normal, in tolerances
 _STRAY = 0.1  # how well an outline that the colour does not show agrees with it

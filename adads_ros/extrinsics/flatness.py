@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps.arrays import Array
 
 _LEAST_CELLS, _MAX_CELLS_ACROSS = 12, 64
 _FLAT, _CLEARLY = 0.02, 1.3  # the misfit of a patch that may be a plane, and how much worse a wrong reading must be

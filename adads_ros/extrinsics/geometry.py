@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps.arrays import Array
 
 TURN, SHIFT, OFFSET, FOCAL, RIM, COUNT = slice(0, 3), slice(3, 6), 6, 7, slice(8, 10), 10
 """Places in a vector of values: a rotation vector in the colour camera's frame, applied after the guess's rotation,

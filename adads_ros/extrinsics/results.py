@@ -9,8 +9,8 @@ import yaml
 
 from adads_ros.extrinsics.geometry import FOCAL, OFFSET, SHIFT, TURN
 from adads_ros.extrinsics.solve import Solution
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.transforms import pose_of
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.transforms import pose_of
 
 _NAMES = ("tilt", "pan", "roll", "x", "y", "z", "offset", "focal length")
 _UNITS = (*[(180 / np.pi, "°")] * 3, *[(1000, " mm")] * 3, (1000, " ms"), (100, "%"))

@@ -8,9 +8,9 @@ import numpy as np
 
 from adads_ros.extrinsics.geometry import SHIFT, TURN, pixels_and_normals
 from adads_ros.extrinsics.views import LEVELS, View
-from adads_ros.sensor import warp
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import Array
 
 MAX_TURN_DEG = 14
 _ROLLS_DEG = (0, -4, 4, -8, 8)

@@ -10,9 +10,9 @@ from adads_ros.extrinsics.fit import Problem
 from adads_ros.extrinsics.geometry import COUNT, FOCAL, OFFSET, RIM, SHIFT, TURN, pose_of_values, project
 from adads_ros.extrinsics.search import rough_values
 from adads_ros.extrinsics.views import View
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.surfaces import ZONE_DEG
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps.arrays import Array
+from adads_ros.trust.surfaces import ZONE_DEG
 
 _SPREAD = np.array([0.2, 0.2, 0.2, 0.1, 0.1, 0.1, 0.1, 0.2, 0.3, 0.5])
 """How far out a guess may be, in the units of `geometry`."""

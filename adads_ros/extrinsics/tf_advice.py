@@ -4,8 +4,8 @@ import shlex
 
 import numpy as np
 
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.transforms import TransformTree, frame_name, pose_of
+from adads_ros.geometry.transforms import TransformTree, frame_name, pose_of
+from adads_ros.maps.arrays import Array
 
 _WORLD_FRAMES = ("earth", "world", "map", "odom")
 _ROBOT_FRAMES = ("base_link", "base_footprint")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from adads_ros.sensor import warp
-from adads_ros.sensor.arrays import Array, fill_holes, local_max
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.outlines import colour_edges, depth_edges
+from adads_ros.alignment.outlines import colour_edges, depth_edges
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import Array, fill_holes, local_max
 
 LEVELS = 5
 """Of the colour's edges. Each has half the size of the one before, and the first half the image's."""
@@ -53,7 +53,7 @@ def _outline_points(depth: Array, tof: Camera) -> Array:
     size = round(scale * tof.width), round(scale * tof.height)
     across, down, weight = depth_edges(depth, size, scale)
     rows, columns = np.nonzero(weight > _LEAST_WEIGHT)
-    at, normals = warp.places(columns, rows), np.stack([across[rows, columns], down[rows, columns]], axis=1)
+    at, normals = warp.coordinates(columns, rows), np.stack([across[rows, columns], down[rows, columns]], axis=1)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     jump = cv2.magnitude(across, down)
     before, own, after = (warp.sample(jump, at + side * normals) for side in (-1, 0, 1))

@@ -11,21 +11,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from adads_ros.alignment.displacement import Alignment, find_alignment
+from adads_ros.decoding.readings import without_junk
 from adads_ros.errors import AdadsError
 from adads_ros.inference.backends import Backend, open_backend
 from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.inference.graph import FrameGraph
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import resize_nearest
+from adads_ros.maps.edges import edges
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.weights import Architecture, Weights
 from adads_ros.model.zones.sizes import MAX_ZONES
-from adads_ros.sensor import warp
-from adads_ros.sensor.alignment import Alignment, find_alignment
-from adads_ros.sensor.arrays import resize_nearest
-from adads_ros.sensor.edges import edges
-from adads_ros.sensor.filling import judge_holes
-from adads_ros.sensor.readings import without_junk
-from adads_ros.sensor.settling import settled
-from adads_ros.sensor.surfaces import within_readings
+from adads_ros.trust.filling import judge_holes
+from adads_ros.trust.settling import settled
+from adads_ros.trust.surfaces import within_readings
 
 MAX_SIDE, MAX_PIXELS = 8192, 4096 * 4096
 DEPTH_LIMITS_M = (1e-6, 1e6)

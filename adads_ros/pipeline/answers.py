@@ -4,15 +4,15 @@ import cv2
 import numpy as np
 
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.rectification import ColourView
+from adads_ros.geometry.registration import Registration, Reprojection
 from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.pipeline import doubts
 from adads_ros.pipeline.evidence import Evidence
 from adads_ros.pipeline.results import Result, Scene
-from adads_ros.sensor import states
-from adads_ros.sensor.arrays import Array, resize_nearest
-from adads_ros.sensor.rectification import ColourView
-from adads_ros.sensor.registration import Landing, Registration
-from adads_ros.sensor.states import State
+from adads_ros.trust import states
+from adads_ros.trust.states import State
 
 _WIDE_RIG_M = 1.0  # cameras that are closer lose sight of each other's scene only when it is very near
 
@@ -48,7 +48,7 @@ def without_depth(scene: Scene) -> Result:
     return Result(scene, depth, depth.copy(), 0, 0.0, 0.0, evidence)
 
 
-def _landed(on_guide: Array, landing: Landing, view: ColourView) -> Array:
+def _landed(on_guide: Array, landing: Reprojection, view: ColourView) -> Array:
     """States in the colour image, with those that only the way there shows."""
     state = on_guide.take(landing.source, mode="clip")
     states.mark(state, landing.shadowed, State.OCCLUSION_SHADOW)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from adads_ros.decoding import images, readings
+from adads_ros.decoding.gridding import Gridder
+from adads_ros.decoding.point_clouds import decode_points
 from adads_ros.errors import AdadsError
-from adads_ros.pipeline.geometry import CalibrationSource
-from adads_ros.sensor import images, readings
-from adads_ros.sensor.arrays import Array, check_size, transposition
-from adads_ros.sensor.calibration import Calibration
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.gridding import Gridder
-from adads_ros.sensor.pairing import stamp_ns
-from adads_ros.sensor.point_clouds import decode_points
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.intrinsics import Intrinsics
+from adads_ros.maps.arrays import Array, check_size, transposition
+from adads_ros.pipeline.rig_sources import IntrinsicsSource
 from adads_ros.settings import RgbSettings, TofSettings
+from adads_ros.stamps import stamp_ns
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ColourCapture:
     """uint8 RGB as the camera took it."""
 
     rgb: Array
-    calibration: Calibration
+    calibration: Intrinsics
     stamp_ns: int = 0
     frame_id: str = ""
 
@@ -39,8 +39,8 @@ class DepthCapture:
 
 
 class ColourDecoder:
-    def __init__(self, settings: RgbSettings, warn: Callable[[str], None], given: Calibration | None = None) -> None:
-        self.settings, self.source = settings, CalibrationSource("rgb", settings, warn, given)
+    def __init__(self, settings: RgbSettings, warn: Callable[[str], None], given: Intrinsics | None = None) -> None:
+        self.settings, self.source = settings, IntrinsicsSource("rgb", settings, warn, given)
         self._warn = warn
 
     def from_message(self, message: Any, info: Any) -> ColourCapture:
@@ -59,13 +59,13 @@ class ColourDecoder:
 class DepthDecoder:
     """For a ToF, or any other depth camera. `colour` matters only to depth that its driver has registered."""
 
-    def __init__(self, settings: TofSettings, warn: Callable[[str], None], given: Calibration | None = None) -> None:
-        self.settings, self.source = settings, CalibrationSource("tof", settings, warn, given)
+    def __init__(self, settings: TofSettings, warn: Callable[[str], None], given: Intrinsics | None = None) -> None:
+        self.settings, self.source = settings, IntrinsicsSource("tof", settings, warn, given)
         self._camera: Camera | None = None
         self._to_metres, self._gridder, self._warn = readings.Scaler(settings), Gridder(), warn
         self._organised_size = 0, 0
 
-    def from_message(self, message: Any, info: Any, colour: Calibration, confidence: Any = None) -> DepthCapture:
+    def from_message(self, message: Any, info: Any, colour: Intrinsics, confidence: Any = None) -> DepthCapture:
         points = decode_points(message) if hasattr(message, "fields") else None
         if points is not None and min(points.shape[:2]) <= 1:
             return self._from_loose_points(message, points.reshape(-1, 3), info, colour)
@@ -79,7 +79,7 @@ class DepthDecoder:
         radial = self.settings.radial and points is None
         return DepthCapture(*self._in_cells(depth, camera, radial), stamp_ns(message), message.header.frame_id)
 
-    def from_array(self, values: Array, colour: Calibration, confidence: Array | None, stamp: int) -> DepthCapture:
+    def from_array(self, values: Array, colour: Intrinsics, confidence: Array | None, stamp: int) -> DepthCapture:
         if not (isinstance(values, np.ndarray) and values.ndim == 2 and values.dtype.kind in "fiu"):
             raise AdadsError("depth must be an array of numbers, of the shape (height, width)")
         check_size(values.shape[1], values.shape[0], "the depth image")
@@ -91,7 +91,7 @@ class DepthDecoder:
         camera = self._camera_of(_size(depth), None, colour, stamp)
         return DepthCapture(*self._in_cells(depth, camera, self.settings.radial), stamp)
 
-    def _from_loose_points(self, message: Any, points: Array, info: Any, colour: Calibration) -> DepthCapture:
+    def _from_loose_points(self, message: Any, points: Array, info: Any, colour: Intrinsics) -> DepthCapture:
         size = self.settings.width, self.settings.height
         if not (all(size) or len(points)):
             size = self._organised_size
@@ -106,7 +106,7 @@ class DepthDecoder:
         cells = self._in_cells(self._to_metres(values), camera, radial=False)
         return DepthCapture(*cells, stamp_ns(message), message.header.frame_id)
 
-    def _camera_of(self, size: tuple[int, int], info: Any, colour: Calibration, stamp: int) -> Camera:
+    def _camera_of(self, size: tuple[int, int], info: Any, colour: Intrinsics, stamp: int) -> Camera:
         if self.settings.registered:
             if message := transposition(colour.raw.size, size):
                 self._warn(message)

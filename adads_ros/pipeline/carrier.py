@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from adads_ros.errors import AdadsError
+from adads_ros.motion.carrying import Origin, between_frames, carry
 from adads_ros.pipeline.evidence import CarriedEvidence
 from adads_ros.pipeline.results import ColourScene, Result, Scene
-from adads_ros.sensor.carrying import Origin, between_frames, carry
 
 _RECENT, _MAX_GAP_NS = 6, 250_000_000  # colour frames, and how near in time one must be to show the image's motion
 _LEAST_SKEW_NS = 2_000_000

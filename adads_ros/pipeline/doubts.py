@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
+from adads_ros.decoding import readings
+from adads_ros.geometry.rig import Rig
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.sensor import readings
-from adads_ros.sensor.arrays import Array, resize_nearest
-from adads_ros.sensor.filling import judge_holes
-from adads_ros.sensor.hole_shapes import swept, without_dropouts
-from adads_ros.sensor.rig import Rig
-from adads_ros.sensor.states import State, mark
+from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.trust.filling import judge_holes
+from adads_ros.trust.hole_shapes import swept, without_dropouts
+from adads_ros.trust.states import State, mark
 
 _ANSWERED, _ACTED_ON = 0.5, 0.8  # chances that a depth is right
 _SHADOW_DOUBT = 0.08  # of the depth

@@ -6,14 +6,15 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
-from adads_ros.sensor import states, warp
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.carrying import Carried
-from adads_ros.sensor.cloud import on_a_surface, reading_points
-from adads_ros.sensor.readings import with_far_stand_in
-from adads_ros.sensor.registration import Landing, Registration
-from adads_ros.sensor.states import State
-from adads_ros.sensor.surfaces import GROUP_PX, MAX_GROUP, Surfaces, find_surfaces
+from adads_ros.decoding.readings import with_far_stand_in
+from adads_ros.geometry.registration import Registration, Reprojection
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import Array
+from adads_ros.motion.carrying import Carried
+from adads_ros.trust import states
+from adads_ros.trust.cloud import on_a_surface, reading_points
+from adads_ros.trust.states import State
+from adads_ros.trust.surfaces import GROUP_PX, MAX_GROUP, Surfaces, find_surfaces
 
 _STRAY_SHARE = 0.005  # of the readings
 
@@ -24,7 +25,7 @@ class Evidence:
     """All of the ToF's, as it read them."""
     registration: Registration
     guide: Array
-    landing: Landing
+    landing: Reprojection
     state: Array
 
     def vouches(self, pixels: Array) -> Array:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from adads_ros.pipeline.geometry import needs_tf
-from adads_ros.sensor.pairing import RGB, TOF, NearestPairer, Pair, Pairer, stamp_ns
-from adads_ros.sensor.transforms import TransformTree
+from adads_ros.geometry.transforms import TransformTree
+from adads_ros.pipeline.pairing import RGB, TOF, NearestPairer, Pair, Pairer
+from adads_ros.pipeline.rig_sources import needs_tf
 from adads_ros.settings import Settings, SyncSettings
+from adads_ros.stamps import stamp_ns
 
 RGB_IMAGE, RGB_INFO = RGB, "rgb/camera_info"
 TOF_IMAGE, TOF_INFO, TOF_CONFIDENCE = TOF, "tof/camera_info", "tof/confidence"

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.camera import Camera
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps.arrays import Array
 
 IMAGE, CAMERA_INFO, POINT_CLOUD = (f"sensor_msgs/msg/{name}" for name in ("Image", "CameraInfo", "PointCloud2"))
 FRAME_STATUS = "adads_ros/msg/FrameStatus"
@@ -73,7 +73,7 @@ class Messages:
         return make("tf2_msgs/msg/TFMessage")(transforms=[stamped])
 
     def cloud(self, header: Any, points: Array) -> Any:
-        """An unorganised XYZRGB cloud of `sensor.cloud.POINT`s."""
+        """An unorganised XYZRGB cloud of `trust.cloud.POINT`s."""
         field = self.class_named("sensor_msgs/msg/PointField")
         names = ("x", "y", "z", "rgb")
         return self.class_named(POINT_CLOUD)(

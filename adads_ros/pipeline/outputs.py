@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from adads_ros.maps.arrays import Array, to_millimetres
+from adads_ros.pipeline import previews
 from adads_ros.pipeline.messages import CAMERA_INFO, FRAME_STATUS, IMAGE, POINT_CLOUD, Messages
 from adads_ros.pipeline.process import Pipeline, Result, Scene
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import Array, to_millimetres
-from adads_ros.sensor.states import State
+from adads_ros.trust.states import State
 
 BRING_UP_TOPICS = {"tof/registered": IMAGE, "overlay": IMAGE}
 """Topics, with their types, that do not wait for the model."""

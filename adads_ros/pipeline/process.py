@@ -9,25 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from adads_ros.alignment.displacement import Alignment, find_alignment
+from adads_ros.alignment.misalignment import Misalignment, MisalignmentMonitor
+from adads_ros.decoding import readings
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.intrinsics import Intrinsics
+from adads_ros.geometry.rectification import ColourView, Rectifier
+from adads_ros.geometry.registration import Registration
+from adads_ros.geometry.rig import Rig, rig_for
+from adads_ros.geometry.transforms import TransformTree, frame_name, pose_of
 from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.pipeline import answers, doubts
 from adads_ros.pipeline.captures import ColourCapture, ColourDecoder, DepthCapture, DepthDecoder
 from adads_ros.pipeline.carrier import Carrier
-from adads_ros.pipeline.geometry import check_frame_ids, check_shared_frame, needs_tf, tof_pose
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.results import ColourScene, Result, Scene
+from adads_ros.pipeline.rig_sources import check_frame_ids, check_shared_frame, needs_tf, tof_pose
 from adads_ros.rig_files import with_rig_files
-from adads_ros.sensor import readings
-from adads_ros.sensor.alignment import Alignment, find_alignment
-from adads_ros.sensor.arrays import Array, resize_nearest
-from adads_ros.sensor.calibration import Calibration
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.misalignment import Misalignment, Watch
-from adads_ros.sensor.rectification import ColourView, Rectifier
-from adads_ros.sensor.registration import Registration
-from adads_ros.sensor.rig import Rig, rig_for
-from adads_ros.sensor.transforms import TransformTree, frame_name, pose_of
 from adads_ros.settings import FILL_PX_DEG, Settings
 
 Model = Callable[[Array, Array], DepthEstimate]
@@ -53,7 +53,7 @@ class Pipeline:
         self._setup = _Setup(settings, ColourDecoder(settings.rgb, self.warn), DepthDecoder(settings.tof, self.warn))
         self._rectifier: Rectifier | None = None
         self._rig: Rig | None = None
-        self._carrier, self._watch = Carrier(), Watch()
+        self._carrier, self._watch = Carrier(), MisalignmentMonitor()
 
     @classmethod
     def for_rig(
@@ -78,7 +78,7 @@ class Pipeline:
         if needs_tf(settings.tof):
             raise AdadsError("no extrinsics: give the ToF's pose in the colour camera's optical frame")
         colour, depth = (
-            None if camera is None else Calibration.of(camera, role) for camera, role in ((rgb, "rgb"), (tof, "tof"))
+            None if camera is None else Intrinsics.of(camera, role) for camera, role in ((rgb, "rgb"), (tof, "tof"))
         )
         pipeline = cls(settings, upsampler or load_upsampler(settings))
         warn = pipeline.warn
@@ -103,7 +103,7 @@ class Pipeline:
         if settings.tof.pose != old.tof.pose:
             self._rig = None
         if (settings.rgb, settings.tof, settings.sync.offset_s) != (old.rgb, old.tof, old.sync.offset_s):
-            self._carrier, self._watch = Carrier(), Watch()
+            self._carrier, self._watch = Carrier(), MisalignmentMonitor()
 
     @property
     def misalignment(self) -> Misalignment | None:
@@ -112,7 +112,7 @@ class Pipeline:
 
     def forget(self) -> None:
         """Drop what earlier frames have left."""
-        self._rig, self._carrier, self._watch = None, Carrier(), Watch()
+        self._rig, self._carrier, self._watch = None, Carrier(), MisalignmentMonitor()
         self._setup.colour.source.forget()
         self._setup.tof.source.forget()
 

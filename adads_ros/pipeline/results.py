@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
+from adads_ros.geometry.rectification import ColourView
+from adads_ros.geometry.registration import DepthGrid, Registration
+from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.captures import ColourCapture, DepthCapture
 from adads_ros.pipeline.evidence import CarriedEvidence, Evidence
 from adads_ros.pipeline.intake import Frame
-from adads_ros.sensor import states
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.cloud import every, make_cloud
-from adads_ros.sensor.rectification import ColourView
-from adads_ros.sensor.registration import DepthGrid, Registration
-from adads_ros.sensor.states import State
 from adads_ros.settings import CloudSettings, Settings
+from adads_ros.trust import states
+from adads_ros.trust.cloud import every, make_cloud
+from adads_ros.trust.states import State
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.maps.edges import edges
+from adads_ros.pipeline import previews
 from adads_ros.pipeline.results import Result
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import Array, resize_nearest
-from adads_ros.sensor.edges import edges
 
 _CROPS, _CROP_CELLS, _LEAST_CROP_PX, _SHOWN_PX = 3, 14, 100, 400
 _VIEW_PX, _TURN_RAD = (600, 400), math.radians(65)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from adads_ros.errors import AdadsError
+from adads_ros.maps.arrays import Array
 from adads_ros.report.measures import figure_name
 from adads_ros.report.pictures import Example
 from adads_ros.report.report import Basis, FrameFigures, Report, summarise
-from adads_ros.sensor.arrays import Array
 
 _SHOWN = 2
 _RANKINGS = ("rmse_m", "proxy_rmse_m", "sensor_mae_m")

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.pipeline import previews
 from adads_ros.report.measures import METHODS, OURS
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import Array, resize_nearest
 
 _WIDTH_PX = 480
 

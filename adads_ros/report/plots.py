@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from adads_ros.maps.arrays import Array
 from adads_ros.report.measures import MEASURES, METHODS, Measure, figure_name
 from adads_ros.report.report import FrameFigures
-from adads_ros.sensor.arrays import Array
 
 WIDTH, HEIGHT = 400, 150
 _MAX_POINTS = 400

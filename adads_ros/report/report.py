@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from adads_ros.maps.arrays import Array
 from adads_ros.report.closeups import Closeups
 from adads_ros.report.measures import COMPARED, figure_name
 from adads_ros.report.pictures import Example
 from adads_ros.report.verdicts import RigCheck, Verdict, judge
-from adads_ros.sensor.arrays import Array
 
 Basis = Literal["truth", "proxy", "none"]
 """What accuracy was judged against: real truth, the sensor's own depth before it was degraded, or nothing."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from adads_ros.alignment.misalignment import Misalignment
 from adads_ros.report.measures import MEASURES, figure_name
-from adads_ros.sensor.misalignment import Misalignment
 
 _CLEARLY, _VISIBLY = 0.03, 0.1  # the least gain in an error, and in a figure that needs no truth
 _SHORT = {

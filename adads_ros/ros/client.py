@@ -22,7 +22,7 @@ from adads_ros.errors import AdadsError
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.outputs import TOPICS
 from adads_ros.ros.message_types import message_class
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.stamps import stamp_ns
 
 NODE_COMMAND = (sys.executable, "-m", "adads_ros.ros")
 

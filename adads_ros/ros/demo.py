@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 
+from adads_ros.decoding.images import raw_pixels
 from adads_ros.demo.stills import Answer, Still
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.outputs import STATUS_TOPIC, TOPICS
 from adads_ros.ros.client import NodeClient
 from adads_ros.ros.message_types import MESSAGES, message_class
-from adads_ros.sensor.cloud import POINT
-from adads_ros.sensor.images import raw_pixels
 from adads_ros.settings import Settings
+from adads_ros.trust.cloud import POINT
 
 _IMAGES = ("rgb/image", "tof/registered", "overlay", "depth/image", "uncertainty/image")
 

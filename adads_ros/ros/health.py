@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from adads_ros.pipeline.geometry import NoCameraInfoError, NoExtrinsicsError
 from adads_ros.pipeline.intake import TOF_CONFIDENCE, stuck_stamps
+from adads_ros.pipeline.rig_sources import NoCameraInfoError, NoExtrinsicsError
 from adads_ros.ros.inputs import Inputs
 from adads_ros.ros.session import Session
 

@@ -4,9 +4,9 @@ import array
 from functools import cache
 from typing import Any
 
+from adads_ros.decoding.ros_packages import import_ros_package
+from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.messages import Messages
-from adads_ros.sensor.arrays import Array
-from adads_ros.sensor.ros_packages import import_ros_package
 
 
 @cache

@@ -8,9 +8,9 @@ from typing import Any
 from rclpy.lifecycle import LifecycleNode
 
 from adads_ros.errors import AdadsError
-from adads_ros.pipeline.geometry import doubt_of_topic
 from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TOF_INFO, Frame, Intake
 from adads_ros.pipeline.process import Model, Pipeline
+from adads_ros.pipeline.rig_sources import topic_warning
 from adads_ros.ros.inputs import Inputs
 from adads_ros.ros.meters import Meter
 from adads_ros.ros.processor import Processor
@@ -88,7 +88,7 @@ class Session:
         if topic in (RGB_INFO, TOF_INFO):
             camera = topic.partition("/")[0]
             image = self.inputs.name(f"{camera}/image")
-            if doubt := doubt_of_topic(camera, image, message, getattr(self.settings, camera)):
+            if doubt := topic_warning(camera, image, message, getattr(self.settings, camera)):
                 self.processor.pipeline.warn(doubt)
         if self.intake.pairer.jumps != jumps:
             self.processor.pipeline.forget()

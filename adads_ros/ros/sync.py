@@ -1,12 +1,12 @@
-"""Live pairing by message_filters, held to the contract of `sensor.pairing.Pairer`."""
+"""Live pairing by message_filters, held to the contract of `pipeline.pairing.Pairer`."""
 
 import importlib.util
 from types import SimpleNamespace
 
 from builtin_interfaces.msg import Time
 
-from adads_ros.sensor.pairing import NearestPairer, Pairer, Stamped
-from adads_ros.sensor.ros_packages import import_ros_package
+from adads_ros.decoding.ros_packages import import_ros_package
+from adads_ros.pipeline.pairing import NearestPairer, Pairer, Stamped
 from adads_ros.settings import SyncSettings
 
 _MAX_STAMP_NS = 2**31 * 10**9

@@ -1,1 +1,1 @@
-"""Cameras and their data, on arrays. Messages are duck-typed, so rclpy's and rosbags' both serve."""
+"""Names that the benchmark still imports."""

@@ -12,7 +12,7 @@ from PIL import Image
 from adads_ros.datasets.frames import Entry, TruthFrame
 from adads_ros.datasets.kernels import BICUBIC, NEAREST
 from adads_ros.errors import AdadsError
-from adads_ros.sensor.arrays import Array, fill_holes
+from adads_ros.maps.arrays import Array, fill_holes
 from adads_ros.training.batches import Batch, Size
 
 MAX_DRAWS = 100

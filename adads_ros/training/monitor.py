@@ -7,9 +7,9 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.model.adads import Prediction
-from adads_ros.sensor.arrays import Array, resize_nearest
-from adads_ros.sensor.previews import depth_preview, depth_range_m, uncertainty_preview
+from adads_ros.pipeline.previews import depth_preview, depth_range_m, uncertainty_preview
 from adads_ros.training.batches import Batch
 
 LOG_EVERY = 20  # steps

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from adads_ros.sensor.arrays import fill_holes, resize_nearest
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.registration import Registration
-from adads_ros.sensor.rig import Rig
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.registration import Registration
+from adads_ros.geometry.rig import Rig
+from adads_ros.maps.arrays import fill_holes, resize_nearest
 from adads_ros.training.scenes.shapes import log_uniform
 
 _VIEW_DEG = 25  # of a crop

@@ -8,7 +8,7 @@ from films import Film, panned
 from recordings import RGB, RGB_INFO, TOF, TOF_INFO
 
 from adads_ros.pipeline.intake import Frame
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.stamps import stamp_ns
 
 
 def film_rows():

@@ -13,7 +13,7 @@ from recordings import RGB, RGB_INFO, START_NS, TOF, TOF_INFO, image, info, tran
 from rooms import Room
 
 from adads_ros import Camera
-from adads_ros.sensor.calibration import Calibration
+from adads_ros.geometry.intrinsics import Intrinsics
 from adads_ros.settings_files import load_settings
 
 COLOUR, SENSOR = Camera.from_fov(256, 192, 65), Camera.from_fov(64, 48, 60)
@@ -123,7 +123,7 @@ def test_a_wrong_focal_length_is_found_and_radial_depth_is_told(calibrate, tmp_p
     result = calibrate(stills(radial=radial, told=told), "--focal", "-p", f"tof.pose:={list(IDENTITY)}")
     assert result.found["radial"] is radial
     assert ("change tof.radial" in result.err) is radial
-    written = Calibration.from_file(tmp_path / load_settings([tmp_path / "rig.yaml"]).tof.calibration)
+    written = Intrinsics.from_file(tmp_path / load_settings([tmp_path / "rig.yaml"]).tof.calibration)
     assert written.raw.fx == pytest.approx(SENSOR.fx, rel=0.015)
 
 

@@ -7,7 +7,7 @@ from films import START_NS, Film, panned
 from recordings import MESSAGES, RGB, RGB_INFO, TOF, TOF_INFO
 
 from adads_ros import Camera
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.stamps import stamp_ns
 
 FILM = Film(pose=lambda t: panned(15 * t), colour=Camera.from_fov(160, 120, 60), cells=(40, 30))
 

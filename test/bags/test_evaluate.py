@@ -9,8 +9,8 @@ from recordings import PERIOD_NS, RGB, SMALL, START_NS, TOF, copied, image, info
 
 from adads_ros import Upsampler
 from adads_ros.evaluation.without_truth import shrunk
+from adads_ros.geometry.camera import Camera
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.sensor.camera import Camera
 
 ALIGNED = replace(SMALL, pose=(0.0,) * 6 + (1.0,))
 

@@ -10,7 +10,7 @@ from PIL import Image
 from recordings import SMALL, pixels, read
 
 from adads_ros import Pipeline
-from adads_ros.sensor.arrays import to_millimetres
+from adads_ros.maps.arrays import to_millimetres
 
 DEPTH = "/adads/depth/image"
 

@@ -9,7 +9,7 @@ from PIL import Image
 from recordings import SMALL, TOF, image, pixels, read, scene_rows, write
 
 from adads_ros.pipeline.outputs import TOPICS
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.stamps import stamp_ns
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 BLANKS = {0: np.inf, 2: 0.0, 3: -np.inf}

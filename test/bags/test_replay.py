@@ -15,8 +15,8 @@ from recordings import PERIOD_NS, RGB, RGB_INFO, SMALL, START_NS, TOF, image, pi
 
 from adads_ros.pipeline.outputs import TOPICS
 from adads_ros.pipeline.process import Pipeline
-from adads_ros.sensor.pairing import stamp_ns
 from adads_ros.settings import Settings
+from adads_ros.stamps import stamp_ns
 
 DEPTH = "/adads/depth/image"
 

@@ -10,7 +10,7 @@ from analytic import BOX, COLOUR, Blocky, Setup, assert_matches_scene, rolled
 from PIL import Image
 
 from adads_ros.cli.main import main
-from adads_ros.sensor.camera import Camera
+from adads_ros.geometry.camera import Camera
 
 SETUP = Setup()
 PLY_POINT = np.dtype([("xyz", "<f4", 3), ("rgb", "u1", 3)])

@@ -7,7 +7,7 @@ import pytest
 from recordings import transform
 
 from adads_ros.extrinsics.tf_advice import tf_advice
-from adads_ros.sensor.transforms import TransformTree, pose_matrix
+from adads_ros.geometry.transforms import TransformTree, pose_matrix
 
 POSE = pose_matrix((0.06, -0.02, 0.01, 0.03, -0.04, 0.02, 0.9985))
 OPTICAL = (0.01, 0.02, 0.03, -0.5, 0.5, -0.5, 0.5)

@@ -8,7 +8,7 @@ from stills import disc, rmse, sensed
 from adads_ros.datasets.degradations import blur, downsample
 from adads_ros.demo.motorcycle import motorcycle
 from adads_ros.evaluation.baselines import bicubic
-from adads_ros.sensor.arrays import fill_holes
+from adads_ros.maps.arrays import fill_holes
 
 pytest.importorskip("skimage", reason="the demo extra is not installed")
 

@@ -12,11 +12,11 @@ from PIL import Image
 
 from adads_ros import Pipeline, Upsampler
 from adads_ros.datasets.frames import read_metres
+from adads_ros.decoding.image_files import read_colour
 from adads_ros.evaluation.without_truth import shrunk
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import resize_nearest
-from adads_ros.sensor.calibration import Calibration
-from adads_ros.sensor.image_files import read_colour
+from adads_ros.geometry.intrinsics import Intrinsics
+from adads_ros.maps.arrays import resize_nearest
+from adads_ros.pipeline import previews
 from adads_ros.settings_files import load_settings
 
 CROP, RANGE_M, COARSER = np.s_[10:490, 310:690], (1.0, 6.0), 4
@@ -25,7 +25,7 @@ CROP, RANGE_M, COARSER = np.s_[10:490, 310:690], (1.0, 6.0), 4
 def main(folder, name, path, model="compact"):
     folder, upsampler = Path(folder), Upsampler.load(model)
     rgb, raw = read_colour(folder / f"{name}_rgb.jpg"), read_metres(folder / f"{name}_tof.png")
-    tof, pose = Calibration.of(folder / "tof.yaml").raw, load_settings([folder / "pose.yaml"]).tof.pose
+    tof, pose = Intrinsics.of(folder / "tof.yaml").raw, load_settings([folder / "pose.yaml"]).tof.pose
     panels = {}
     for camera in (tof.resized(tof.width // COARSER, tof.height // COARSER), tof):
         result = Pipeline.for_rig(folder / "rgb.yaml", camera, pose, upsampler).process(rgb, shrunk(raw, *camera.size))

@@ -11,8 +11,8 @@ from PIL import Image
 
 from adads_ros import Upsampler
 from adads_ros.demo.motorcycle import motorcycle
-from adads_ros.sensor import previews
-from adads_ros.sensor.arrays import fill_holes, resize_nearest
+from adads_ros.maps.arrays import fill_holes, resize_nearest
+from adads_ros.pipeline import previews
 
 CROP = np.s_[40:240, 300:560]
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from adads_ros import Camera, Pipeline, Upsampler
 from adads_ros.datasets.frames import read_metres
-from adads_ros.sensor.arrays import local_max, local_min
-from adads_ros.sensor.image_files import read_colour
-from adads_ros.sensor.transforms import pose_matrix
+from adads_ros.decoding.image_files import read_colour
+from adads_ros.geometry.transforms import pose_matrix
+from adads_ros.maps.arrays import local_max, local_min
 
 CAMERA, VOXEL_M = Camera(640, 480, 525.0, 525.0, 319.5, 239.5), 0.05
 AXES = np.array([1, 2**20, 2**40])

@@ -22,8 +22,8 @@ from adads_ros.bags.destinations import Destinations
 from adads_ros.bags.frames import FrameSource, Selection
 from adads_ros.bags.reader import open_bag
 from adads_ros.bags.replay import replay
+from adads_ros.geometry.camera import Camera
 from adads_ros.pipeline.process import Pipeline, load_upsampler
-from adads_ros.sensor.camera import Camera
 from adads_ros.settings import Settings
 
 SETUP = replace(recordings.SMALL, colour=Camera.from_fov(640, 480, 65), tof=Camera.from_fov(80, 60, 65))

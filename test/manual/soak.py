@@ -15,8 +15,8 @@ import psutil
 from analytic import BOX, WALL, Setup, rolled
 from live import LiveNode, pixels
 
+from adads_ros.geometry.camera import Camera
 from adads_ros.ros.message_types import MESSAGES
-from adads_ros.sensor.camera import Camera
 
 RATE_HZ, WINDOWS = 30, 10
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from analytic import COLOUR, FLOOR, WALL, Blocky, Panel, Setup, rolled
 
+from adads_ros.geometry.camera import Camera
 from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.pipeline.process import Pipeline, load_upsampler
-from adads_ros.sensor.camera import Camera
 from adads_ros.settings import Settings
 
 POLE_M = 1.0

@@ -10,9 +10,9 @@ from rooms import BLACK, still, xyz
 from scipy import ndimage
 
 from adads_ros import Camera, Pipeline, Upsampler
+from adads_ros.decoding.image_files import read_colour, read_depth
+from adads_ros.decoding.images import raw_pixels
 from adads_ros.pipeline.outputs import Outputs
-from adads_ros.sensor.image_files import read_colour, read_depth
-from adads_ros.sensor.images import raw_pixels
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 RED, BLUE, GREY = (200, 40, 30), (60, 90, 200), (170, 170, 160)

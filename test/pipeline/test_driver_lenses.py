@@ -9,10 +9,10 @@ from analytic import IDENTITY, PLAIN, Blocky
 from ifm import COLOUR, FISHEYE_COLOUR, FISHEYE_TOF, TOF, directions, wall
 
 from adads_ros import Camera, Pipeline
-from adads_ros.pipeline.geometry import doubt_of_topic
+from adads_ros.geometry.intrinsics import Intrinsics
+from adads_ros.geometry.lens import Lens
 from adads_ros.pipeline.intake import Frame
-from adads_ros.sensor.calibration import Calibration
-from adads_ros.sensor.lens import Lens
+from adads_ros.pipeline.rig_sources import topic_warning
 from adads_ros.settings import RgbSettings
 from adads_ros.settings_files import load_settings
 
@@ -67,11 +67,11 @@ def saved(folder, name, camera):
     ],
 )
 def test_rays_are_ifms_and_lead_back_to_their_pixels(sent, tmp_path):
-    camera = Calibration.of(sent.resized(64, 48)).as_pixel_to_ray().raw
+    camera = Intrinsics.of(sent.resized(64, 48)).as_pixel_to_ray().raw
     x, y, z = directions(camera)
     np.testing.assert_allclose(camera.rays, (x / z, y / z), rtol=1e-4, atol=1e-6)
     np.testing.assert_allclose(np.dstack(camera.project(x / z, y / z)), camera.pixels, atol=0.01)
-    assert Calibration.from_file(saved(tmp_path, "camera.yaml", camera)).raw == camera
+    assert Intrinsics.from_file(saved(tmp_path, "camera.yaml", camera)).raw == camera
 
 
 @pytest.mark.parametrize("head", HEADS)
@@ -126,4 +126,4 @@ def test_a_d405s_colour_is_undistorted(model):
 
 
 def test_an_older_drivers_name_for_it_brings_no_advice_to_skip_that():
-    assert not doubt_of_topic("rgb", "/camera/color/image_rect_raw", PLAIN.camera_info(None, D405), RgbSettings())
+    assert not topic_warning("rgb", "/camera/color/image_rect_raw", PLAIN.camera_info(None, D405), RgbSettings())

@@ -8,10 +8,10 @@ import pytest
 from analytic import AWKWARD, BARREL, BOX, COLOUR, WALL, Blocky, Panel, Setup, assert_matches_scene, rays_of, rolled
 
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.lens import Lens
+from adads_ros.geometry.transforms import TransformTree
 from adads_ros.pipeline.process import Pipeline
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.lens import Lens
-from adads_ros.sensor.transforms import TransformTree
 from adads_ros.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -167,7 +167,7 @@ def test_a_tof_that_looks_elsewhere_gives_no_depth(changes, cause):
 
 
 def test_the_overlay_draws_edges_on_the_outline_and_dims_what_is_unmeasured():
-    from adads_ros.sensor.previews import overlay
+    from adads_ros.pipeline.previews import overlay
 
     scene = pipeline(AWKWARD).prepare(AWKWARD.frame())
     picture = overlay(scene.view.rgb, scene.grid)

@@ -8,8 +8,8 @@ import pytest
 from analytic import Blocky, Setup, assert_matches_scene, rolled
 
 from adads_ros import Camera, Pipeline
+from adads_ros.decoding.gridding import Gridder
 from adads_ros.errors import AdadsError
-from adads_ros.sensor.gridding import Gridder
 from adads_ros.settings_files import load_settings
 
 ARDUCAM = Camera(240, 180, 192.9, 191.3, 120.0, 90.0)

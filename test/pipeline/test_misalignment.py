@@ -8,7 +8,7 @@ from analytic import IDENTITY, Blocky, Panel, rolled
 from films import BOX, POST, WALL, Film, panned
 
 from adads_ros import Pipeline
-from adads_ros.sensor.image_files import read_colour, read_depth
+from adads_ros.decoding.image_files import read_colour, read_depth
 from adads_ros.settings_files import load_settings
 
 SHELF = Panel(2.0, (220, 200, 60), x=(-1.0, -0.55), y=(-0.7, -0.1))

@@ -10,10 +10,10 @@ from analytic import BOX, COLOUR, PLAIN, WALL, Blocky, Panel, Setup, rolled
 from rooms import BLACK, still
 
 from adads_ros import Camera, Pipeline, Settings, State
+from adads_ros.decoding.images import raw_pixels
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.outputs import BRING_UP_TOPICS, RESULT_TOPICS, Outputs
-from adads_ros.sensor.cloud import POINT
-from adads_ros.sensor.images import raw_pixels
+from adads_ros.trust.cloud import POINT
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 TOF, FINE = Camera.from_fov(40, 30, 65), Camera.from_fov(80, 60, 65)

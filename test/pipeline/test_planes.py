@@ -9,10 +9,10 @@ from analytic import AWKWARD, Blocky, Panel, Setup, rolled
 from normals import normal_errors_deg
 
 from adads_ros import Camera, Pipeline, Settings
+from adads_ros.geometry.registration import Registration
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.sensor import warp
-from adads_ros.sensor.registration import Registration
-from adads_ros.sensor.resampling import DepthSampler
+from adads_ros.maps import warp
+from adads_ros.maps.resampling import DepthSampler
 
 SLANTED = Panel(1.2, normal=(0.36, 0.48, 0.8))
 AZURE = Setup(

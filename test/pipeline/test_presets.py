@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from analytic import BARREL, COLOUR, IDENTITY, PLAIN, Blocky, Setup, assert_matches_scene, rolled
 
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.lens import Lens
+from adads_ros.geometry.transforms import TransformTree
 from adads_ros.pipeline.process import Pipeline
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.lens import Lens
-from adads_ros.sensor.transforms import TransformTree
 from adads_ros.settings import Settings
 from adads_ros.settings_files import load_settings, presets
 

@@ -25,8 +25,8 @@ from analytic import (
 
 from adads_ros import Camera, Pipeline, Settings, Upsampler
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.lens import Lens
 from adads_ros.pipeline.outputs import Outputs
-from adads_ros.sensor.lens import Lens
 
 NARROW = Camera.from_fov(32, 24, 35)
 

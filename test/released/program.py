@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from adads_ros import DepthEstimate, Upsampler
+from adads_ros.geometry.camera import Camera
 from adads_ros.model.weights import Weights
 from adads_ros.pipeline.intake import Frame, Intake
 from adads_ros.pipeline.messages import Messages
 from adads_ros.pipeline.outputs import Outputs
 from adads_ros.pipeline.process import Pipeline, Result, Scene, load_upsampler
-from adads_ros.sensor.camera import Camera
 from adads_ros.settings import Settings
 from adads_ros.settings_files import load_settings
 

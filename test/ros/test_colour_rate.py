@@ -9,7 +9,7 @@ import pytest
 from films import BOX, POST, START_NS, WALL, Film, panned
 
 from adads_ros import Camera
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.stamps import stamp_ns
 
 live = pytest.importorskip("live")
 SMALL = Camera.from_fov(160, 120, 60)

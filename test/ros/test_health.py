@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from analytic import WALL, Panel, Setup, rolled
 
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.geometry.camera import Camera
+from adads_ros.stamps import stamp_ns
 
 live = pytest.importorskip("live")
 from blocky_node import CRASH_M, NAN_M, OUT_OF_MEMORY_M, SLOW_M, STALL_M  # noqa: E402

@@ -5,8 +5,8 @@ import pytest
 from analytic import BOX, COLOUR, FLOOR, WALL, Setup
 
 from adads_ros.pipeline.outputs import TOPICS
-from adads_ros.sensor.cloud import POINT
-from adads_ros.sensor.pairing import stamp_ns
+from adads_ros.stamps import stamp_ns
+from adads_ros.trust.cloud import POINT
 
 live = pytest.importorskip("live")
 ROOM = Setup(panels=(WALL, BOX, FLOOR))

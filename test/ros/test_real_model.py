@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from analytic import AWKWARD, FLOOR, Panel, Setup, assert_matches_scene, rolled
 
+from adads_ros.alignment.outlines import REACH, find_outlines
 from adads_ros.datasets.frames import read_metres
+from adads_ros.decoding.image_files import read_colour, read_depth
 from adads_ros.demo.stills import Still
 from adads_ros.evaluation.without_truth import shrunk
-from adads_ros.sensor.arrays import resize_nearest
-from adads_ros.sensor.calibration import Calibration
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.image_files import read_colour, read_depth
-from adads_ros.sensor.lens import Lens
-from adads_ros.sensor.outlines import REACH, find_outlines
-from adads_ros.sensor.rectification import Rectifier
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.intrinsics import Intrinsics
+from adads_ros.geometry.lens import Lens
+from adads_ros.geometry.rectification import Rectifier
+from adads_ros.maps.arrays import resize_nearest
 from adads_ros.settings_files import load_settings
 
 live = pytest.importorskip("live")
@@ -69,14 +69,14 @@ def test_a_raw_phone_frame_comes_back_dense_and_true_to_the_sensor(node, shared_
 @pytest.mark.parametrize(("rig", "name"), [("kinect_rig", "0006"), ("azure_rig", "0000")])
 def test_a_real_rigs_outlines_follow_the_photograph(node, shared_data, rig, name, coarser):
     folder = shared_data / rig
-    colour, tof = (Calibration.of(folder / f"{camera}.yaml").raw for camera in ("rgb", "tof"))
+    colour, tof = (Intrinsics.of(folder / f"{camera}.yaml").raw for camera in ("rgb", "tof"))
     tof = tof.resized(tof.width // coarser, tof.height // coarser)
     pose = list(load_settings([folder / "pose.yaml"]).tof.pose)
     assert node.set({"tof.registered": False, "tof.radial": False, "tof.pose": pose}).successful
     rgb, readings = read_colour(folder / f"{name}_rgb.jpg"), shrunk(read_metres(folder / f"{name}_tof.png"), *tof.size)
     depth = live.pixels(node.show(Setup(tof=tof, colour=colour), rgb=rgb, readings=readings)["depth/image"])
     assert np.mean(np.isfinite(depth)) > 0.5
-    scores = find_outlines(Rectifier(Calibration.of(colour))(rgb).rgb, depth).scores.sum(0)
+    scores = find_outlines(Rectifier(Intrinsics.of(colour))(rgb).rgb, depth).scores.sum(0)
     assert scores[REACH, REACH] > 0.85 * scores.max()
     assert scores[REACH, REACH] > 1.3 * np.median(scores)
 

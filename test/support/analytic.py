@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.lens import Lens
 from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.maps.arrays import fill_holes, resize_nearest
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.messages import Messages
-from adads_ros.sensor.arrays import fill_holes, resize_nearest
-from adads_ros.sensor.camera import Camera
-from adads_ros.sensor.lens import Lens
 
 PLAIN = Messages()
 IDENTITY = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adads_ros.sensor.camera import Camera
+from adads_ros.geometry.camera import Camera
 
 
 def _sent(width, height, focal, mx, my, d, model="plumb_bob"):

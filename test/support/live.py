@@ -13,10 +13,10 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 
+from adads_ros.decoding.images import raw_pixels
 from adads_ros.pipeline.intake import RGB_INFO, TOF_INFO
 from adads_ros.ros.client import NODE_COMMAND, NodeClient
 from adads_ros.ros.message_types import MESSAGES
-from adads_ros.sensor.images import raw_pixels
 
 BLOCKY_COMMAND = (sys.executable, str(Path(__file__).with_name("blocky_node.py")))
 RELIABLE = {"rgb.reliable": True, "tof.reliable": True, "max_age_s": 60.0, "threads": 1}

@@ -12,9 +12,9 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from adads_ros.evaluation.without_truth import shrunk
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps.arrays import to_millimetres
 from adads_ros.pipeline.messages import Messages
-from adads_ros.sensor.arrays import to_millimetres
-from adads_ros.sensor.camera import Camera
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 STORE = get_typestore(Stores.ROS2_JAZZY)

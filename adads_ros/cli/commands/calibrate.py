@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from adads_ros.bags.reader import open_bag
     from adads_ros.extrinsics import results
     from adads_ros.extrinsics.tf_advice import tf_advice
-    from adads_ros.sensor.transforms import pose_of
+    from adads_ros.geometry.transforms import pose_of
 
     settings = settings_from(args)
     _check_arguments(args)
@@ -92,9 +92,9 @@ def _write_overlay(path: Path, frame: "Frame", settings: "Settings", *changes: d
     """The ToF's edges on the colour image: the guess on the left, and the result on the right."""
     import numpy as np
 
+    from adads_ros.decoding.image_files import write_png
+    from adads_ros.pipeline.previews import overlay
     from adads_ros.pipeline.process import Pipeline
-    from adads_ros.sensor.image_files import write_png
-    from adads_ros.sensor.previews import overlay
 
     no_model: Any = None
     scenes = [Pipeline(settings.updated(each), no_model).prepare(frame) for each in changes]

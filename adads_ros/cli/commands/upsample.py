@@ -32,9 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from adads_ros.decoding.image_files import Beside, read_colour, read_depth
     from adads_ros.demo import saving, stills
-    from adads_ros.sensor.camera import Camera
-    from adads_ros.sensor.image_files import Beside, read_colour, read_depth
+    from adads_ros.geometry.camera import Camera
 
     settings = settings_from(args)
     if not 1 <= args.fov <= 170:

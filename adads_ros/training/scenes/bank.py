@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from adads_ros.sensor.image_files import write_npy
+from adads_ros.decoding.image_files import write_npy
 from adads_ros.training.scenes.render import HEIGHT, WIDTH, render
 from adads_ros.training.scenes.textures import make_tiles
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from adads_ros.maps.arrays import resize_nearest
 from adads_ros.model.zones.backbone import TAPS, TOKENS, WIDTH, Backbone
 from adads_ros.model.zones.sizes import SIDE
-from adads_ros.sensor.arrays import resize_nearest
 from adads_ros.training.colour_faults import sense_colour
 from adads_ros.training.scenes.cards import cards
 from adads_ros.training.scenes.floors import from_the_floor

@@ -1,0 +1,167 @@
+"""Whether a rig's calibration holds, from how its recent frames' outlines agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from adads_ros.alignment.correlation import correlate, places_of, shrunk
+from adads_ros.geometry.camera import Camera
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import Array
+
+_PERIOD_NS, _MAX_SKIPPED = 300_000_000, 7  # between looks, and in frames for a stream without stamps
+_MAX_LOOKS, _LEAST_KEPT, _MEMORY_NS = 12, 6, 4 * 10**9
+_MOTION_NS = 250_000_000  # frames that are farther apart show no velocity
+_STRAINS = np.array([0, *(sign * size for sign in (-1, 1) for size in (0.05, 0.1, 0.04j, 0.08j, 0.12j, 0.16j))])
+"""Errors of scale, and as imaginary numbers of roll in radians."""
+_LAGS_S = np.linspace(-0.2, 0.2, 41)
+_TOLERANCE, _LAG_TOLERANCE, _LEAST_LAG_S = 1.7, 0.6, 0.02  # the first two are in places
+_RELUCTANCE = 0.012  # what a shift pays for each place, so that nothing slides along a long edge
+_LEAD, _LAG_LEAD = 1.35, 1.03  # over the calibration as it is
+_LONE_VIEW, _ALIKE = (
+    0.2,
+    0.85,
+)  # the agreement that one view can reach by chance, and the likeness of views that are one
+_LEAST_REACH = 14  # places. A coarser table cannot tell no match from a poor one
+_CLEAR, _CHANCE, _CHANCE_CLARITY = 3.5, 0.075, 6.5
+"""A peak's height in standard deviations. The agreement that chance gives, and the clarity that it can reach."""
+_SMALL_DEG, _UNKNOWN_DEG = 1.5, 10.0  # what `align` can mend, and what is assumed where nothing matches
+
+Fault = Literal["", "pose", "clock", "no match"]
+
+
+@dataclass(frozen=True)
+class Misalignment:
+    pixels: float
+    """From the ToF's outlines to the colour's."""
+    fault: Fault
+    is_small: bool
+
+    @property
+    def advice(self) -> str:
+        causes = {
+            "pose": f"the ToF's outlines are {self.pixels:.0f} pixels from the colour's, so its pose is off",
+            "clock": f"the ToF's outlines are {self.pixels:.0f} pixels off in motion, so the clocks differ",
+            "no match": "the ToF's outlines match none of the colour's, so its pose or its clock is far off",
+        }
+        return (
+            f"{causes[self.fault]}: record the rig while you wave it, and run `adads calibrate`" if self.fault else ""
+        )
+
+
+class Look(NamedTuple):
+    stamp_ns: int
+    tables: Array
+    centres: Array
+    velocity: Array
+    """Of the image, in places a second."""
+
+
+class MisalignmentMonitor:
+    """Looks at a few frames a second. Frames without outlines change nothing."""
+
+    def __init__(self, least_looks: int = 4) -> None:
+        """No fault is named before `least_looks`, which are the first frames."""
+        self._least_looks, self._frames = least_looks, 0
+        self.verdict: Misalignment | None = None
+        self._looks: list[Look] = []
+        self._before: tuple[int, Array] | None = None
+        self._looked_ns, self._skipped = 0, 0
+
+    def add(self, guide: Array, cells: Array, camera: Camera, guide_ns: int, tof_ns: int) -> Misalignment | None:
+        """`guide` and `cells` have the view of `camera`, by the calibration alone."""
+        before, self._before = self._before, (guide_ns, guide)
+        self._frames += 1
+        due = (
+            abs(guide_ns - self._looked_ns) >= _PERIOD_NS
+            if guide_ns != self._looked_ns
+            else self._skipped >= _MAX_SKIPPED
+        )
+        if not due and self._frames > self._least_looks:
+            self._skipped += 1
+            return self.verdict
+        self._looked_ns, self._skipped, places = guide_ns, 0, places_of(camera, cells)
+        small = shrunk(guide, places)
+        if (found := correlate(small, cells, places)) is None:
+            return self.verdict
+        velocity = np.zeros(2)
+        if before and 0 < guide_ns - before[0] <= _MOTION_NS:
+            velocity = _shift(shrunk(before[1], places), small) * 1e9 / (guide_ns - before[0])
+        expected = velocity * (guide_ns - tof_ns) / 1e9  # stamps that differ are no fault
+        look = Look(guide_ns, np.stack([_shifted(table, expected) for table in found.tables]), found.centres, velocity)
+        looks = [*(each for each in self._looks if each.tables.shape == look.tables.shape), look][-_MAX_LOOKS:]
+        self._looks = [each for each in looks[:-_LEAST_KEPT] if abs(guide_ns - each.stamp_ns) < _MEMORY_NS] + looks[
+            -_LEAST_KEPT:
+        ]
+        verdict = _judge(self._looks, camera.width / places.width, places.pixel_deg)
+        self.verdict = None if verdict and verdict.fault and len(self._looks) < self._least_looks else verdict
+        return self.verdict
+
+
+def _judge(looks: Sequence[Look], place_px: float, place_deg: float) -> Misalignment | None:
+    quarters, centres = np.mean([look.tables for look in looks], 0), np.mean([look.centres for look in looks], 0)
+    reach, relief = quarters.shape[1] // 2, quarters.sum(0).std()
+    here = quarters.sum(0)[reach - 1 : reach + 2, reach - 1 : reach + 2]
+    as_it_is = max((here.max() + here[1, 1]) / 2, 1e-6)
+    moved, distance = max(_best_shift(quarters, strain * (centres @ (1, 1j))) for strain in _STRAINS)
+    lagged, lag_s, lag_distance = _best_lag(looks)
+
+    def verdict(places: float, fault: Fault = "") -> Misalignment:
+        return Misalignment(places * place_px, fault, places * place_deg < _SMALL_DEG)
+
+    lags = abs(lag_s) >= _LEAST_LAG_S and lag_distance > _LAG_TOLERANCE and lagged > max(moved, _LAG_LEAD * here[1, 1])
+    if lags and lagged > max(_CLEAR * relief, _CHANCE):
+        return verdict(lag_distance, "clock")
+    likeness = relief / np.mean([look.tables.sum(0).std() for look in looks])
+    if max(moved, as_it_is) < _CHANCE:
+        unmatched = moved < _CHANCE_CLARITY * relief and likeness < _ALIKE and reach >= _LEAST_REACH
+        return verdict(_UNKNOWN_DEG / place_deg, "no match") if unmatched else None
+    if moved < _CLEAR * relief:
+        return None
+    if distance > _TOLERANCE and moved > max(_LEAD * as_it_is, _LONE_VIEW * likeness**2):
+        return verdict(distance, "pose")
+    return verdict(distance) if distance <= _TOLERANCE else None
+
+
+def _best_shift(quarters: Array, strains: Array) -> tuple[float, float]:
+    """The agreement after the best shift, once each quarter has moved by its strain, and how far they move in all."""
+    table = np.sum([_shifted(each, (move.real, move.imag)) for each, move in zip(quarters, strains, strict=True)], 0)
+    steps = np.arange(len(table)) - len(table) // 2
+    table *= 1 - _RELUCTANCE * (np.hypot(steps, steps[:, None]) + np.abs(strains).mean())
+    row, column = np.add(np.unravel_index(table[1:-1, 1:-1].argmax(), (len(table) - 2,) * 2), 1)
+    x, y = (
+        steps[at] + np.clip((after - before) / max(2 * (2 * top - before - after), 1e-9), -0.5, 0.5)
+        for at, (before, top, after) in (
+            (column, table[row, column - 1 : column + 2]),
+            (row, table[row - 1 : row + 2, column]),
+        )
+    )
+    return float(table[row, column]), float(np.abs(strains + complex(x, y)).mean())
+
+
+def _best_lag(looks: Sequence[Look]) -> tuple[float, float, float]:
+    """The agreement if the ToF's stamps are late by the best lag, that lag, and the places that it is worth."""
+    reach = looks[0].tables.shape[1] // 2
+    scores = np.mean(
+        [
+            warp.sample(look.tables.sum(0), warp.coordinates(*(reach + look.velocity[:, None] * _LAGS_S)))
+            for look in looks
+        ],
+        0,
+    )
+    lag_s, speeds = float(_LAGS_S[scores.argmax()]), [np.hypot(*look.velocity) for look in looks]
+    return float(scores.max()), lag_s, abs(lag_s) * float(np.mean(speeds))
+
+
+def _shifted(table: Array, by: Sequence[float] | Array) -> Array:
+    """With the score of that shift in its middle."""
+    return cv2.warpAffine(table, np.array([[1.0, 0, -by[0]], [0, 1, -by[1]]]), table.shape[::-1])
+
+
+def _shift(before: Array, after: Array) -> Array:
+    """How the whole image has moved."""
+    first, second = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32) for image in (before, after))
+    return np.array(cv2.phaseCorrelate(first, second, cv2.createHanningWindow(first.shape[::-1], cv2.CV_32F))[0])

@@ -1,0 +1,1 @@
+"""Cameras, the pose between them, and images brought from one to the other."""

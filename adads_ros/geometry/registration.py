@@ -1,0 +1,244 @@
+"""The colour image brought to the ToF's own cells, and the model's answer thrown back.
+
+Resampling coarse depth would erase where an edge falls within a cell, so only dense images are resampled. Both ways
+use one map, which stretches like a rubber sheet and never folds or tears. Near surfaces carry a rim of background with
+them, so their outlines move whole, and return to exactly the pixels that they came from.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from adads_ros.geometry.camera import Window
+from adads_ros.geometry.rig import Rig
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import Array, fill_holes, resize_nearest
+from adads_ros.maps.edges import edges, is_step, steepness
+from adads_ros.maps.resampling import DepthSampler
+
+_RIM_PX = 8  # the least width of a near surface's rim, which is at least a cell too
+_SPECK_PX = 5  # a far patch of a smaller radius may be false returns, which gather along edges
+_MAX_STRETCH = 0.9  # of the slope at which the sheet would fold
+_TOLERANCE_PX = 2  # parallax that is too small to matter
+_SHADOW_STRETCH = 0.5  # where the sheet is stretched to twice its length, it spans a shadow
+_LEAST_STEP = 2.2  # times what a plane's own slope gives
+_RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+
+
+@dataclass(frozen=True)
+class Reprojection:
+    """Depth that has been thrown back, at places in the colour image."""
+
+    depth: Array
+    """z in the colour camera's frame. NaN outside the ToF's view."""
+    tof_depth: Array
+    """The same surfaces' z in the ToF's frame."""
+    source: Array
+    """The pixel of the guide that each value lies in, as an index into the flattened image."""
+    shadowed: Array
+    """Where the ToF does not see that surface, which was taken from beside the place."""
+
+
+@dataclass(frozen=True)
+class DepthGrid:
+    """Readings as the colour camera would have made them, at the sensor's own density, for pictures and baselines."""
+
+    depth: Array
+    """z in the colour camera's frame, with NaN in holes and occlusion shadows."""
+    window: Window
+    """The part of the colour image whose field of view it has."""
+
+    @cached_property
+    def filled(self) -> Array:
+        """`depth` with each hole given its nearest measurement."""
+        return fill_holes(self.depth)[0]
+
+    @cached_property
+    def hole_distance_px(self) -> Array:
+        """How many cells each cell is from a measurement."""
+        return fill_holes(self.depth)[1]
+
+
+class Registration:
+    """One frame's map between the colour image and the guide."""
+
+    def __init__(self, rig: Rig, cells: Array, displacement: Array | None = None) -> None:
+        """`cells` is the ToF's z, with the guide's view. `displacement` is what `alignment` found."""
+        self.rig, self.cells, self.displacement = rig, cells, displacement
+        self.in_place = rig.in_place and displacement is None
+
+    @classmethod
+    def of(cls, rig: Rig, depth: Array) -> "Registration":
+        """From the ToF's whole image, which may hold infinities, and need hold no reading."""
+        cells = depth[rig.cells.slices]
+        return cls(rig, np.where(np.isfinite(cells), cells, np.float32(np.nan)))
+
+    def to_guide(self, image: Array) -> Array:
+        """An image of the colour camera's, as the ToF would see it. Whole pixels move, so no outline blurs."""
+        return image if self.in_place else warp.sample(image, self._guide_sources, cv2.INTER_NEAREST)
+
+    def to_colour(self, depth: Array) -> Reprojection:
+        """Throw the ToF's z at each pixel of the guide back onto every pixel of the colour image."""
+        if self.in_place:
+            return Reprojection(depth, depth, self.rig.colour.indices, np.zeros(depth.shape, bool))
+        return self._land(depth, None)
+
+    def grid(self) -> DepthGrid:
+        """The cells themselves, thrown back."""
+        rig, window = self.rig, self.rig.window
+        if self.in_place:
+            return DepthGrid(self.cells, window)
+        width, height = (max(round(n / max(px, 1)), 1) for n, px in zip(window.size, rig.colour_pitch_px, strict=True))
+        centres = warp.rescaled(warp.pixels(width, height), (height, width), window.size[::-1])
+        filled, size = fill_holes(self.cells)[0], (3 * self.cells.shape[1], 3 * self.cells.shape[0])
+        blocks, at_edge = (resize_nearest(each, *size) for each in (filled, edges(filled)))
+        enlarged = np.where(at_edge, blocks, cv2.resize(filled, size))
+        landing = self._land(enlarged, centres + np.array([window.left, window.top], np.float32))
+        measured = resize_nearest(np.isfinite(self.cells), *size).take(landing.source) & ~landing.shadowed
+        return DepthGrid(np.where(measured, landing.depth, np.float32(np.nan)), window)
+
+    def _land(self, depth: Array, at: Array | None) -> Reprojection:
+        """Read depth that has the guide's view for these places in the colour image, or for all of its pixels."""
+        rig, sheet = self.rig, self._sheet_on_colour
+
+        def spread(at_nodes: Array, how: int = cv2.INTER_LINEAR) -> Array:
+            return (
+                warp.to_pixels(at_nodes, *rig.colour.size, how) if at is None else warp.between_nodes(at_nodes, at, how)
+            )
+
+        indices = rig.surely_seen if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
+        sampler = DepthSampler(depth)
+
+        def look_up(on_guide: Array) -> tuple[Array, Array]:
+            places = warp.rescaled(on_guide, rig.guide.shape, depth.shape)
+            return warp.take(indices, places, -1).astype(np.intp), sampler.at(places)
+
+        at_nodes = warp.coordinates(*self._on_guide(rig.node_lines, sheet))
+        source, z = look_up(spread(at_nodes))
+        outside, shadowed = source < 0, np.zeros(source.shape, bool)
+        if rig.parallax_px_m:
+            # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
+            behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
+            if behind[self._stretch >= _SHADOW_STRETCH].any():
+                np.maximum(z, spread(behind, cv2.INTER_NEAREST), out=z, where=spread(self._stretch) >= _SHADOW_STRETCH)
+            # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
+            slip = cv2.absdiff(spread(sheet), 1 / z)
+            rim = np.flatnonzero((slip > _TOLERANCE_PX / rig.parallax_px_m) & ~outside)
+            pixels = (rig.colour.pixels if at is None else at).reshape(-1, 2).take(rim, axis=0)
+            first = z.take(rim)
+            own, second = look_up(warp.coordinates(*self._on_guide(rig.sight_lines(*pixels.T), 1 / first)))
+            holds = np.abs(1 / second - 1 / first) < slip.take(rim) / 4
+            shadowed.put(rim, ~holds & is_step(first, second))
+            outside.put(rim[own < 0], True)
+            z.put(rim[holds], second[holds])
+            source.put(rim[holds], own[holds])
+        seen_z = rig.colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))
+        seen_z[outside] = np.nan
+        return Reprojection(seen_z, z, source, shadowed)
+
+    @cached_property
+    def _guide_sources(self) -> Array:
+        """For each pixel of the guide, its place in the colour image."""
+        rig = self.rig
+        x, y = rig.guide.node_rays
+        if self.displacement is not None:
+            moved = rig.guide.nodes + self.displacement
+            x, y = np.moveaxis(warp.between_nodes(np.dstack([x, y]), moved), -1, 0)
+        at_nodes = warp.coordinates(*rig.colour.project(*rig.to_colour(x, y, self._sheet)[:2]))
+        return warp.to_pixels(at_nodes, *rig.guide.size)
+
+    @cached_property
+    def _sheet(self) -> Array:
+        """The nearness at which each of the guide's nodes is mapped."""
+        rig, nodes = self.rig, self.rig.guide.nodes
+        if not rig.parallax_px_m:
+            return np.zeros(nodes.shape[:2], np.float32)
+        near = _with_rims(self.cells, rig.guide.width / self.cells.shape[1])
+        sheet = warp.sample(near, warp.rescaled(nodes, rig.guide.shape, near.shape))
+        # Where the ToF sees behind a near surface, lift the sheet into a ramp, or it would show that surface twice.
+        step, relief = warp.NODE_PX / rig.parallax_px_m, float(np.ptp(sheet))
+        while step < relief:
+            ahead = warp.between_nodes(sheet, nodes + np.float32(step) * rig.node_parallax)
+            sheet, step = np.maximum(sheet, ahead - _MAX_STRETCH * step), 2 * step
+        return sheet
+
+    @cached_property
+    def _sheet_on_colour(self) -> Array:
+        """The nearness at which the ray of each of the colour image's nodes meets the sheet, by bisection."""
+        far, towards = self.rig.node_tracks
+        if self.displacement is not None:
+            far = warp.before_displacement(far, self.displacement)
+
+        def height(nearness: Array) -> Array:
+            return warp.between_nodes(self._sheet, far + towards * cv2.merge([nearness] * 2)) - nearness
+
+        low, span = np.full(far.shape[:2], self._sheet.min()), float(np.ptp(self._sheet))
+        if not span:
+            return low
+        while span * self.rig.parallax_px_m > warp.NODE_PX:
+            span /= 2
+            low += np.float32(span) * (height(low + span) > 0)
+        under, over = height(low), height(low + span)
+        return low + span * np.clip(under / np.maximum(under - over, 1e-9), 0, 1)
+
+    @cached_property
+    def _stretch(self) -> Array:
+        """At the colour image's nodes: 0 where the sheet lies flat, and 1 where the ToF sees it edge on."""
+        across, down = (
+            cv2.Sobel(self._sheet_on_colour, cv2.CV_32F, *axis, ksize=1, scale=0.5 / warp.NODE_PX)
+            for axis in ((1, 0), (0, 1))
+        )
+        x, y = self.rig.colour_parallax
+        return across * x + down * y
+
+    @cached_property
+    def _background(self) -> Array:
+        """At the guide's nodes: the farthest surface beside a step, and 0 away from steps."""
+        guide = self.rig.guide
+        pitch_px = guide.width / self.cells.shape[1]
+        speck = np.ones((1 + 2 * int(_SPECK_PX / pitch_px),) * 2, np.uint8)
+        solid = np.minimum(self.cells, cv2.erode(np.fmin(self.cells, np.float32(np.inf)), speck))
+        far = _thinned(cv2.dilate(cv2.dilate(np.fmax(solid, 0), speck), _rim(pitch_px)), pitch_px)
+        far = warp.sample(far, warp.rescaled(guide.nodes, guide.shape, far.shape), cv2.INTER_NEAREST)
+        gradient, of_a_plane = steepness(self._sheet, 2 * round(2 * max(pitch_px / warp.NODE_PX, 1)) + 1)
+        return far * (
+            cv2.dilate(gradient, _RING) > _LEAST_STEP * of_a_plane
+        )  # a floor stretches too, if the ToF is nearer to it
+
+    def _on_guide(self, lines: Array, nearness: Array) -> tuple[Array, Array]:
+        columns, rows = (np.fmax(axis, warp.NOWHERE_PX) for axis in self.rig.on_guide(lines, nearness))
+        if self.displacement is None:
+            return columns, rows
+        moved = warp.before_displacement(warp.coordinates(columns, rows), self.displacement)
+        width, height = self.rig.guide.size
+        return _kept_in_view(moved[..., 0], columns, width), _kept_in_view(moved[..., 1], rows, height)
+
+
+def _kept_in_view(moved: Array, before: Array, side: int) -> Array:
+    """A shift of a few pixels is too fine to say where the ToF's view ends, so it blanks no border."""
+    inside = np.clip(moved, np.minimum(before, warp.NODE_PX), np.maximum(before, side - 1 - warp.NODE_PX))
+    return moved + np.clip(inside - moved, -warp.NODE_PX, warp.NODE_PX)
+
+
+def _with_rims(cells: Array, pitch_px: float) -> Array:
+    """Nearness without holes, in which near surfaces have grown a rim. A lone cell may be junk, and moves nothing."""
+    near = np.fmax(1 / cells, 0)
+    neighbours = cv2.dilate(near, _RING)
+    np.minimum(near, neighbours, out=near, where=neighbours > 0)
+    own, grown = _thinned(near, pitch_px), _thinned(cv2.dilate(near, _rim(pitch_px)), pitch_px)
+    reach = len(_rim(pitch_px)) // 2 * len(own) / len(near)
+    return np.where(grown - own > _LEAST_STEP * reach * steepness(own, 5)[1], grown, own)  # a slope has no rim
+
+
+def _rim(pitch_px: float) -> Array:
+    """Rounded up, or the ramp beyond the rim would begin on the near surface, and smear it over the guide."""
+    return np.ones((1 + 2 * max(int(_RIM_PX / pitch_px + 0.9), 1),) * 2, np.uint8)
+
+
+def _thinned(values: Array, pitch_px: float) -> Array:
+    """No denser than the nodes, and with each 0 given its nearest other value."""
+    if pitch_px < warp.NODE_PX:
+        values = resize_nearest(values, *(max(round(n * pitch_px / warp.NODE_PX), 1) for n in values.shape[::-1]))
+    return np.fmax(fill_holes(np.where(values > 0, values, np.float32(np.nan)))[0], 0)

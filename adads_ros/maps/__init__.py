@@ -1,0 +1,1 @@
+"""Operations on images and depth maps that know nothing of cameras."""

@@ -1,0 +1,162 @@
+"""Depth carried from the frame that it was made for to another, along the colour image's motion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.rectification import ColourView
+from adads_ros.maps import warp
+from adads_ros.maps.arrays import Array, local_max, local_min, resize_nearest
+from adads_ros.maps.edges import STEP
+from adads_ros.motion.camera_motion import depth_slopes, moved
+from adads_ros.motion.flow import Thumbnail, rough_moves
+from adads_ros.motion.following import Followed, Sighting, find_pace, follow
+
+_DOUBT_PER_S = 0.08  # of the depth
+_DOUBT_OF_CHANGE, _DOUBT_OF_MISFIT, _DOUBT_OF_STEP = 0.3, 0.03, 0.2  # shares of the change, the depth and the step
+_DOUBT_OF_REACH = 0.6  # of the step to a surface that may have moved here unseen
+_LEAST_SKEW_PX = 0.7
+_HIGH_STEP, _FAST_PLACES = 0.1, 2.1  # an outline that has moved so far is blurred, and its place is not known
+_PACE_GAP_S, _MAX_PACE_GAP_S = 0.09, 1.0  # between two measurements, for their noise not to pass for speed
+_RIM = np.ones((5, 5), np.uint8)  # around what is new, where it may be too faint or too thin to show
+_GAPS = np.ones((13, 13), np.uint8)  # within what is new, where its pattern matches the old one by chance
+
+
+class Origin:
+    """Depth to be carried, and its uncertainty. Both are NaN where there is no answer."""
+
+    def __init__(
+        self, view: ColourView, depth: Array, uncertainty: Array, too_far: Array, time_s: float, last: "Origin | None"
+    ) -> None:
+        self.camera, self.depth, self.uncertainty = view.camera, depth, uncertainty
+        image = Thumbnail(view.rgb)
+        small = (resize_nearest(each, *image.size) for each in (depth, uncertainty))
+        self.sighting = Sighting(image, view.camera.resized(*image.size), *small, time_s=time_s)
+        self.background = np.where(resize_nearest(too_far, *image.size), np.float32(np.inf), self.sighting.depth)
+
+        before: list[Sighting] = last._recent if last and last.camera == view.camera else []
+        before = [each for each in before if 0 < time_s - each.time_s <= _MAX_PACE_GAP_S]
+        while len(before) > 1 and time_s - before[1].time_s >= _PACE_GAP_S:
+            del before[0]
+        self.pace = find_pace(before[0] if before else None, self.sighting)
+        self._recent = [*before, self.sighting]
+
+
+@dataclass(frozen=True)
+class Carried:
+    origin: Origin
+    followed: Followed
+    at: Array
+    """For each pixel, its place in the origin."""
+    depth: Array
+    uncertainty: Array
+    nearer: Array
+    """For each place, the deviation by which unseen motion may have brought its ray's end nearer, as a share."""
+
+    @cached_property
+    def beside_new(self) -> Array:
+        """The pixels that show something which the origin does not, and a rim around them."""
+        return _enlarged(self._beside_new.view(np.uint8), self.origin.camera).view(bool)
+
+    def sources(self, pixels: Array) -> Array:
+        """The origin's pixels that these came from. Both are flat indices."""
+        at = self.at.reshape(-1, 2).take(pixels, axis=0)
+        return warp.nearest_pixels(self.origin.camera.indices, at[..., 0].copy(), at[..., 1].copy())
+
+    def move(self, points: Array) -> tuple[Array, Array]:
+        """[3, N] in the origin's frame, without those that something now hides. Also which of them are in doubt.
+
+        Each goes with the image where that is followed, or else stands still.
+        """
+        camera, followed = self.origin.sighting.camera, self.followed
+        columns, rows = _projected(points, camera)
+        now = warp.nearest_pixels(self._successors, columns, rows)
+        across, down = followed.flow.moves.reshape(-1, 2).take(now, axis=0).T
+        z = points[2] * followed.gain.take(now)
+        with_image = np.stack([*camera.unproject(columns - across, rows - down), np.ones_like(z)]) * z
+        is_followed = (now >= 0) & (z > 0)
+        points = np.where(is_followed, with_image, moved(points, followed.motion.pose))
+
+        # Where the image shows something new, only a point before the old surface can be that thing.
+        z, places = points[2], warp.nearest_pixels(camera.indices, *_projected(points, camera))
+        surface = self.origin.background.take(followed.flow.sources) * np.nan_to_num(followed.gain, nan=1)
+        before_it = z * STEP**2 < local_min(np.fmax(surface, 0)).take(places)
+        on_it = is_followed | (z < STEP * surface.take(places))
+        kept = (places < 0) | np.where(self._beside_new.take(places), before_it, on_it)
+
+        points, places = points[:, kept], places[kept]
+        z = np.maximum(np.abs(points[2]), 1e-3)
+        doubt = followed.motion.deviation(depth_slopes(*(points[:2] / z), z), z)
+        return points, np.fmax(doubt, np.where(places >= 0, self.nearer.take(places), 0)) > STEP - 1
+
+    @cached_property
+    def _beside_new(self) -> Array:
+        """A known thing's own outline seldom fits exactly, so a thin misfit on its side of that is nothing new."""
+        flow = self.followed.flow
+        new = (~flow.explained | (flow.sources < 0)).view(np.uint8)
+        behind = cv2.dilate(np.fmin(self.origin.background, np.inf), _RIM, iterations=2)
+        outlines = (behind > (1 + _HIGH_STEP) * self.origin.background).take(flow.sources) & (flow.sources >= 0)
+        around = cv2.dilate(cv2.morphologyEx(new & ~outlines, cv2.MORPH_CLOSE, _GAPS) | new, _RIM)
+        return np.where(outlines, cv2.morphologyEx(new, cv2.MORPH_OPEN, _RIM), around).view(bool)
+
+    @cached_property
+    def _successors(self) -> Array:
+        """For each of the origin's places, the flat index of one that shows it now, or -1."""
+        flow = self.followed.flow
+        places = np.flatnonzero(flow.explained & (flow.sources >= 0))
+        successors = np.full(flow.sources.shape, -1, np.float32)
+        successors.put(flow.sources.take(places), places)
+        return np.where(successors < 0, local_max(successors), successors).astype(np.int32)  # shrinking leaves cracks
+
+
+def carry(origin: Origin, rgb: Array, age_s: float) -> Carried:
+    """To another image of the same camera."""
+    camera, followed = origin.camera, follow(origin.sighting, origin.pace, Thumbnail(rgb), age_s)
+    flow, step = followed.flow, np.clip(np.multiply(*_extremes(followed.depth, 1, 1)) - 1, 0, 2)
+    smeared = (step > _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PLACES)
+    gain = np.where(flow.explained & ~smeared & (followed.gain > 0), followed.gain, np.float32(np.nan))
+    misfit = np.minimum(flow.misfit, 1)
+    share = _DOUBT_PER_S * age_s + _DOUBT_OF_CHANGE * np.abs(gain - 1) + _DOUBT_OF_MISFIT * misfit * misfit
+    share += step * _DOUBT_OF_STEP * misfit
+
+    farthest, nearness = _extremes(followed.depth, *followed.reach)
+    nearer = np.fmax(followed.doubt, _DOUBT_OF_REACH * (1 - 1 / np.fmax(followed.depth * nearness, 1)))
+    either = np.fmax(nearer, _DOUBT_OF_REACH * np.minimum(farthest / followed.depth - 1, 2))
+    at, added = _to_pixels(flow.moves, camera), _enlarged(np.hypot(share, either), camera)
+    depth, uncertainty = (warp.take(each, at, np.nan) for each in (origin.depth, origin.uncertainty))
+    depth *= _enlarged(gain, camera)
+    added *= depth
+    return Carried(origin, followed, at, depth, cv2.magnitude(uncertainty, added, uncertainty), nearer)
+
+
+def between_frames(view: ColourView, other: Array, share: float) -> Array:
+    """The image that `share` of the way to another of the same camera."""
+    moves = rough_moves(Thumbnail(view.rgb), Thumbnail(other)) * np.float32(-share)
+    if np.quantile(np.abs(moves[::4, ::4]), 0.99) * view.camera.width / moves.shape[1] < _LEAST_SKEW_PX:
+        return view.rgb
+    return warp.sample(view.rgb, _to_pixels(moves, view.camera), cv2.INTER_NEAREST)
+
+
+def _to_pixels(moves: Array, camera: Camera) -> Array:
+    scale = np.diag(np.divide(camera.size, moves.shape[1::-1]))
+    at = cv2.resize(cv2.transform(moves, scale), camera.size)
+    return cv2.add(at, camera.pixels, dst=at)
+
+
+def _projected(points: Array, camera: Camera) -> tuple[Array, Array]:
+    ahead = np.where(points[2] > 0, points[2], np.float32(np.nan))
+    columns, rows = camera.project(*(points[:2] / ahead))
+    return np.fmax(columns, warp.NOWHERE_PX), np.fmax(rows, warp.NOWHERE_PX)
+
+
+def _enlarged(places: Array, camera: Camera) -> Array:
+    return cv2.resize(places, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _extremes(depth: Array, columns: int, rows: int) -> tuple[Array, Array]:
+    """The greatest depth and the greatest nearness within this reach of each place."""
+    around = np.ones((2 * rows + 1, 2 * columns + 1), np.uint8)
+    return cv2.dilate(np.fmax(depth, 0), around), cv2.dilate(np.fmax(1 / depth, 0), around)
