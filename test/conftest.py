@@ -22,6 +22,17 @@ def shared_data():
     return path
 
 
+@pytest.fixture(scope="session")
+def backbone_file():
+    from adads_ros.errors import AdadsError
+    from adads_ros.model.zones.backbone_file import find_backbone
+
+    try:
+        return find_backbone()
+    except AdadsError as error:
+        pytest.skip(str(error))
+
+
 @pytest.fixture
 def start_node():
     """Starts nodes as `live.LiveNode` does, and stops them after the test."""

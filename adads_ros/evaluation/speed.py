@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
 
+from adads_ros.alignment.displacement import find_alignment
 from adads_ros.evaluation.baselines import classical
 from adads_ros.evaluation.moving_scene import moving_frame
 from adads_ros.inference.estimate import DepthEstimate
@@ -20,7 +22,6 @@ from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.messages import Messages
 from adads_ros.pipeline.outputs import RESULT_TOPICS, Outputs
 from adads_ros.pipeline.process import Model, Pipeline, load_upsampler
-from adads_ros.sensor.alignment import find_alignment
 from adads_ros.settings import Settings
 
 WARM_UPS = 2
@@ -47,8 +48,8 @@ class Cost:
 
 
 class Bench:
-    def __init__(self, settings: Settings) -> None:
-        settings = settings.updated({"tof.registered": True})
+    def __init__(self, settings: Settings, tof_size: tuple[int, int] | None = None) -> None:
+        settings, self._tof_size = settings.updated({"tof.registered": True}), tof_size
         self.upsampler = load_upsampler(settings)
         self._calibration = load_upsampler(settings.updated({"second_stage": False}))
         self._pipeline = Pipeline(settings, self.upsampler)
@@ -56,7 +57,9 @@ class Bench:
         cv2.setNumThreads(torch.get_num_threads())
 
     def describe(self) -> dict[str, str | int]:
-        model, device, backend = (getattr(self.upsampler, name) for name in ("name", "device", "backend"))
+        chosen: Any = self.upsampler
+        chosen = chosen.for_sensor(self._tof_size[::-1]) if self._tof_size else chosen
+        model, device, backend = chosen.name, chosen.device, chosen.backend
         processor = torch.cuda.get_device_name(device) if device.startswith("cuda") else processor_name()
         return {
             "model": model,
@@ -72,7 +75,7 @@ class Bench:
             yield Cost(
                 width,
                 height,
-                time_jobs(self._jobs(moving_frame(Messages(), width, height, 0)), repeats),
+                time_jobs(self._jobs(moving_frame(Messages(), width, height, 0, self._tof_size)), repeats),
                 _peak_memory_mb(),
             )
 
@@ -84,7 +87,7 @@ class Bench:
         registered, in_a_rig = (Pipeline(pipeline.settings.updated(each), _Once(self.upsampler)) for each in ({}, rig))
         carrying = Pipeline(pipeline.settings.updated({"output.rate": "rgb"}), self.upsampler)
         carrying(frame)
-        later = replace(moving_frame(Messages(), *result.scene.view.camera.size, 2), tof=None)
+        later = replace(moving_frame(Messages(), *result.scene.view.camera.size, 2, self._tof_size), tof=None)
         return {
             "decode": lambda: pipeline.prepare(frame),
             "model": lambda: self.upsampler(rgb, depth),

@@ -12,15 +12,17 @@ from adads_ros.pipeline.messages import POINT_CLOUD
 from adads_ros.pipeline.outputs import TOPICS
 from adads_ros.ros.client import NodeClient
 from adads_ros.ros.message_types import MESSAGES, message_class
-from adads_ros.sensor.pairing import stamp_ns
 from adads_ros.settings import Settings
+from adads_ros.stamps import stamp_ns
 
 _TICKS_A_TOF_FRAME, _WARM_UP_S = 3, 3.0
 
 
-def measure_live(settings: Settings, width: int, height: int, seconds: float) -> dict[str, float]:
+def measure_live(
+    settings: Settings, width: int, height: int, seconds: float, tof_size: tuple[int, int] | None = None
+) -> dict[str, float]:
     """Latency runs from a colour frame's publishing to its depth's arrival here. The cloud is subscribed to too."""
-    frames = [moving_frame(MESSAGES, width, height, tick) for tick in range(PERIOD_TICKS)]
+    frames = [moving_frame(MESSAGES, width, height, tick, tof_size) for tick in range(PERIOD_TICKS)]
     ticks, arrivals = itertools.count(), list[tuple[int, int]]()
 
     def send() -> None:

@@ -1,12 +1,13 @@
 """Time each step and the whole frame on this machine.
 
-The ToF has an eighth of the colour image's width and height, and is registered unless a line says `in a rig`.
+The ToF has an eighth of the colour image's width and height, or --tof-size. It is registered, but `in a rig`.
 `model` is both stages with alignment. Each time is also given in 1536x1536 float32 matrix products on the CPU,
 which makes figures from different machines roughly comparable.
 
 examples:
   adads bench
   adads bench --size 640x480 --live
+  adads bench --size 640x480 --tof-size 8x8 --live
   adads bench --size 640x480 -p threads:=2 -p backend:=torch --json
 """
 
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="WxH",
         help="a colour image's size; may be repeated (default: 320x240, 640x480 and 1280x720)",
     )
+    parser.add_argument("--tof-size", type=image_size, metavar="WxH", help="the ToF's size, such as 8x8")
     parser.add_argument("--repeats", type=int, default=40, metavar="N", help="timed runs of each step (default: 40)")
     parser.add_argument(
         "--live",
@@ -52,6 +54,10 @@ def run(args: argparse.Namespace) -> int:
     sizes = args.size or SIZES
     if args.repeats < 1 or min(map(min, sizes)) < LEAST_SIDE:
         raise AdadsError(f"--repeats must be 1 or more, and each side of --size {LEAST_SIDE} or more")
+    if args.tof_size and not all(
+        2 <= cells <= pixels for size in sizes for cells, pixels in zip(args.tof_size, size, strict=True)
+    ):
+        raise AdadsError("each side of --tof-size must be from 2 to that of --size")
     if args.live is not None and not 1 <= args.live <= 3600:
         raise AdadsError("--live must be from 1 to 3600 seconds")
     if args.live and not has_rclpy():
@@ -59,8 +65,8 @@ def run(args: argparse.Namespace) -> int:
     settings = settings_from(args)
     from adads_ros.evaluation.speed import Bench
 
-    bench = Bench(settings)
-    costs, runs = bench.costs(sizes, args.repeats), _live_runs(settings, sizes[-1], args.live)
+    bench = Bench(settings, args.tof_size)
+    costs, runs = bench.costs(sizes, args.repeats), _live_runs(settings, sizes[-1], args.tof_size, args.live)
     if args.json:
         figures = {**bench.describe(), "sizes": [asdict(cost) for cost in costs]}
         print(json.dumps({**figures, "live": dict(runs)} if args.live else figures, indent=2))
@@ -81,10 +87,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _live_runs(
-    settings: "Settings", size: tuple[int, int], seconds: float | None
+    settings: "Settings", size: tuple[int, int], tof_size: tuple[int, int] | None, seconds: float | None
 ) -> Iterator[tuple[str, dict[str, float]]]:
     if seconds:
         from adads_ros.ros.bench import measure_live
 
         for rate in ("tof", "rgb"):
-            yield rate, measure_live(settings.updated({"output.rate": rate}), *size, seconds)
+            yield rate, measure_live(settings.updated({"output.rate": rate}), *size, seconds, tof_size)

@@ -1,12 +1,15 @@
-"""Write the compact model as one ONNX graph: both stages, and the choice of timestep between them.
+"""Write `compact` or `zones` as one ONNX graph: both stages, and the choice of timestep between them.
 
 Inputs:  rgb [H, W, 3] uint8, and tof [h, w] float32 metres with 0 for no measurement (never NaN).
 Outputs: depth and uncertainty [H, W] float32 metres, timestep [1] and mean_sigma [1].
-Give it at most 20 pixels to a ToF cell along each axis. The graph is checked against torch before it is written.
+Give `compact` at most 20 pixels to a ToF cell along each axis, and `zones` an image resized to 192x192.
+`zones` also outputs support [H, W], the chance that each depth is right: discard those under 0.5.
+The graph is checked against torch before it is written.
 
 examples:
   adads export --out adads.onnx
   adads export --size 640x480 --tof-size 80x60 --out adads_vga.onnx
+  adads export -p model:=zones --size 192x192 --tof-size 8x8 --out adads_zones.onnx
 """
 
 import argparse

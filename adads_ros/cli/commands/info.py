@@ -14,7 +14,11 @@ import json
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", nargs="?", default="compact", metavar="MODEL", help="compact (the default), paper or a weights file"
+        "model",
+        nargs="?",
+        default="compact",
+        metavar="MODEL",
+        help="compact (the default), zones, paper or a weights file",
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of YAML")
 
