@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from adads_ros.alignment.outlines import colour_edges, depth_edges
+from adads_ros.alignment.outlines import colour_edges, depth_edges, directions
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps.arrays import Array
 
@@ -45,8 +45,7 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
     width_places = max(camera.width / cells.shape[1], 2)
     if weight.sum() < _LEAST_OUTLINE * max(camera.size) * width_places:
         return None
-    share = weight / (weight.sum() * (across * across + down * down + 1e-12))
-    outlines = np.dstack([(across * across - down * down) * share, 2 * across * down * share])
+    outlines = np.dstack(directions(across, down)) * (weight / weight.sum())[..., None]
 
     reach = min(round(_REACH_DEG / camera.pixel_deg), max(camera.size) // 3)
     shape = [cv2.getOptimalDFTSize(side + reach) for side in camera.shape]

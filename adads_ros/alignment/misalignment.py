@@ -11,6 +11,8 @@ from adads_ros.alignment.correlation import correlate, places_of, shrunk
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
+from adads_ros.maps.peaks import peaks
+from adads_ros.motion.flow import Thumbnail, rough_moves
 
 _PERIOD_NS, _MAX_SKIPPED = 300_000_000, 7  # between looks, and in frames for a stream without stamps
 _MAX_LOOKS, _LEAST_KEPT, _MEMORY_NS = 12, 6, 4 * 10**9
@@ -84,12 +86,11 @@ class MisalignmentMonitor:
             self._skipped += 1
             return self.verdict
         self._looked_ns, self._skipped, places = guide_ns, 0, places_of(camera, cells)
-        small = shrunk(guide, places)
-        if (found := correlate(small, cells, places)) is None:
+        if (found := correlate(shrunk(guide, places), cells, places)) is None:
             return self.verdict
         velocity = np.zeros(2)
-        if before and 0 < guide_ns - before[0] <= _MOTION_NS:
-            velocity = _shift(shrunk(before[1], places), small) * 1e9 / (guide_ns - before[0])
+        if before and before[1].shape == guide.shape and 0 < guide_ns - before[0] <= _MOTION_NS:
+            velocity = _shift(before[1], guide, places) * 1e9 / (guide_ns - before[0])
         expected = velocity * (guide_ns - tof_ns) / 1e9  # stamps that differ are no fault
         look = Look(guide_ns, np.stack([_shifted(table, expected) for table in found.tables]), found.centres, velocity)
         looks = [*(each for each in self._looks if each.tables.shape == look.tables.shape), look][-_MAX_LOOKS:]
@@ -131,15 +132,8 @@ def _best_shift(quarters: Array, strains: Array) -> tuple[float, float]:
     table = np.sum([_shifted(each, (move.real, move.imag)) for each, move in zip(quarters, strains, strict=True)], 0)
     steps = np.arange(len(table)) - len(table) // 2
     table *= 1 - _RELUCTANCE * (np.hypot(steps, steps[:, None]) + np.abs(strains).mean())
-    row, column = np.add(np.unravel_index(table[1:-1, 1:-1].argmax(), (len(table) - 2,) * 2), 1)
-    x, y = (
-        steps[at] + np.clip((after - before) / max(2 * (2 * top - before - after), 1e-9), -0.5, 0.5)
-        for at, (before, top, after) in (
-            (column, table[row, column - 1 : column + 2]),
-            (row, table[row - 1 : row + 2, column]),
-        )
-    )
-    return float(table[row, column]), float(np.abs(strains + complex(x, y)).mean())
+    (shift,), (agreement,) = peaks(table[None])
+    return float(agreement), float(np.abs(strains + complex(*shift)).mean())
 
 
 def _best_lag(looks: Sequence[Look]) -> tuple[float, float, float]:
@@ -161,7 +155,7 @@ def _shifted(table: Array, by: Sequence[float] | Array) -> Array:
     return cv2.warpAffine(table, np.array([[1.0, 0, -by[0]], [0, 1, -by[1]]]), table.shape[::-1])
 
 
-def _shift(before: Array, after: Array) -> Array:
-    """How the whole image has moved."""
-    first, second = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32) for image in (before, after))
-    return np.array(cv2.phaseCorrelate(first, second, cv2.createHanningWindow(first.shape[::-1], cv2.CV_32F))[0])
+def _shift(before: Array, after: Array, camera: Camera) -> Array:
+    """How the whole image has moved, in the pixels of `camera`."""
+    moves = rough_moves(Thumbnail(before), Thumbnail(after))
+    return np.median(moves[::4, ::4], axis=(0, 1)) * np.divide(camera.size, moves.shape[1::-1])

@@ -17,7 +17,7 @@ REACH = 7
 """Of the table, in steps. A step is two pixels, or a 400th of the diagonal if that is more."""
 _LEAST_STEP_PX, _DIAGONAL_STEPS = 2, 400
 _MAX_CELL_STEPS = 12  # a coarser cell cannot place an edge within the reach
-_MAX_PLACES, _LEAST_WEIGHT = 1600, 0.1
+_MAX_POINTS, _LEAST_WEIGHT = 1600, 0.1
 _FAINT_COLOUR = 12.0  # a Sobel response that a camera's noise gives
 _SLOPE_MARGIN = 1.3  # interpolation rings where a floor meets a wall
 _TILE_STEPS, _TILE_CELLS = 16, 3  # a tile's side is the larger
@@ -25,29 +25,29 @@ _TILE_STEPS, _TILE_CELLS = 16, 3  # a tile's side is the larger
 
 @dataclass(frozen=True)
 class Outlines:
-    """N places on the ToF's depth edges, in the order of their tiles. The places of one tile are one witness."""
+    """N points on the ToF's depth edges, in the order of their tiles. The points of one tile are one witness."""
 
     scores: Array
-    """[N, shifts down, shifts across]. A place's weight, if it lands on a lone colour edge of its own direction."""
+    """[N, shifts down, shifts across]. A point's weight, if it lands on a lone colour edge of its own direction."""
     weights: Array
-    places: Array
+    points: Array
     """[N, 2], as shares of the frame's width and height."""
     normals: Array
     """[N, 2], pointing from near to far."""
     tiles: Array
-    """[N, 2]: the column and row of each place's tile."""
+    """[N, 2]: the column and row of each point's tile."""
     step_px: Array
     """Across and down."""
 
     def after(self, shifts: Array) -> Array:
-        """[..., N]: each place's score after shifts [..., N, 2] of its own, in steps."""
+        """[..., N]: each point's score after shifts [..., N, 2] of its own, in steps."""
         count, side = self.scores.shape[:2]
         columns, rows = np.moveaxis((shifts + REACH).clip(0, side - 1), -1, 0)
         at = warp.coordinates(columns, rows + side * np.arange(count))
         return warp.sample(self.scores.reshape(-1, side), at.reshape(-1, count, 2)).reshape(columns.shape)
 
     def by_tile(self, values: Array) -> Array:
-        """The sums of `values` [N, ...] over each tile that has places."""
+        """The sums of `values` [N, ...] over each tile that has points."""
         return np.add.reduceat(values, np.flatnonzero(np.diff(self.tiles, axis=0, prepend=-1).any(1)))
 
 
@@ -63,7 +63,7 @@ def find_outlines(guide: Array, cells: Array) -> Outlines | None:
     found = np.flatnonzero(weight > _LEAST_WEIGHT)
     if len(found) < _TILE_STEPS:
         return None
-    found = np.random.default_rng(0).permutation(found)[:_MAX_PLACES]
+    found = np.random.default_rng(0).permutation(found)[:_MAX_POINTS]
     pixels = np.stack(np.divmod(found, size[0])[::-1], axis=1)
     tiles = (2 * pixels // max(_TILE_STEPS, _TILE_CELLS * cell_steps)).astype(np.intp)
     found, pixels, tiles = (each[np.lexsort(tiles.T)] for each in (found, pixels, tiles))
@@ -73,16 +73,23 @@ def find_outlines(guide: Array, cells: Array) -> Outlines | None:
     )
     fields = (cv2.blur(field, (4, 4), anchor=(1, 1)) for field in colour_edges(small))  # now centred as the depth is
     x, y, weights = across.take(found), down.take(found), weight.take(found)
-    x, y = x / np.hypot(x, y), y / np.hypot(x, y)
     scores, sines = (
         sliding_window_view(np.pad(field, REACH), (2 * REACH + 1,) * 2)[2 * pixels[:, 1], 2 * pixels[:, 0]]
         for field in fields
     )
-    scores *= ((x * x - y * y) * weights)[:, None, None]
-    sines *= (2 * x * y * weights)[:, None, None]
+    cosine, sine = directions(x, y)
+    scores *= (cosine * weights)[:, None, None]
+    sines *= (sine * weights)[:, None, None]
     scores += sines
-    places, steps_px = (pixels + 0.5) / size, np.divide((width, height), size) / 2
-    return Outlines(scores, weights, places.astype(np.float32), np.stack([x, y], 1), tiles, steps_px.astype(np.float32))
+    points, steps_px = (pixels + 0.5) / size, np.divide((width, height), size) / 2
+    normals = np.stack([x, y], 1) / np.hypot(x, y)[:, None]
+    return Outlines(scores, weights, points.astype(np.float32), normals, tiles, steps_px.astype(np.float32))
+
+
+def directions(across: Array, down: Array) -> tuple[Array, Array]:
+    """The cosine and the sine of twice a gradient's angle. Their dot product with `colour_edges` is the agreement."""
+    squared = across * across + down * down + np.float32(1e-12)
+    return (across * across - down * down) / squared, 2 * across * down / squared
 
 
 def depth_edges(cells: Array, size: tuple[int, int], cell_px: float) -> tuple[Array, Array, Array]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from adads_ros.alignment.outlines import colour_edges
+from adads_ros.alignment.outlines import colour_edges, directions
 from adads_ros.maps.arrays import Array, local_max, resize_nearest
 from adads_ros.maps.edges import edges, is_step
 
@@ -83,8 +83,8 @@ def _outline_agreement(depth: Array, cosine: Array, sine: Array, near_step: Arra
     across, down = (cv2.Sobel(np.log(depth), cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
     steep = near_step & (cv2.magnitude(across, down) > _LEAST_SOBEL)
     across, down = across[steep], down[steep]
-    heights = np.hypot(across, down)
-    along = ((across**2 - down**2) * cosine[steep] + 2 * across * down * sine[steep]) / heights**2
+    heights, (own_cosine, own_sine) = np.hypot(across, down), directions(across, down)
+    along = own_cosine * cosine[steep] + own_sine * sine[steep]
     return float(np.average(along.clip(0, 1), weights=heights)) if heights.size else math.nan
 
 

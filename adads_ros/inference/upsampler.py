@@ -109,7 +109,7 @@ class Upsampler:
         depth, uncertainty = estimate.depth, estimate.uncertainty
         if not (np.isfinite(depth).all() and np.isfinite(uncertainty).all()):
             raise AdadsError("the model's answer for this frame is not finite")
-        uncertainty = alignment.admitted(depth, uncertainty)
+        uncertainty = alignment.widened(uncertainty, depth)
         if self._judges_holes and estimate.support is None and (holes := np.isnan(cells)).any():
             uncertainty = np.maximum(uncertainty, judge_holes(rgb, holes, pixel_deg).least_doubt(width, height) * depth)
         if displacement is not None:

@@ -12,10 +12,18 @@ AROUND = np.array([(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1
 
 
 def neighbours(values: Array, axis: Axis, sign: int) -> list[Array]:
-    """Each place's first, second and third neighbour on one side, with NaN beyond the border."""
+    """Each cell's first, second and third neighbour on one side, with NaN beyond the border."""
     padded = cv2.copyMakeBorder(values, 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=(np.nan,))
     height, width = values.shape
     return [padded[3 + sign * n * axis[0] :, 3 + sign * n * axis[1] :][:height, :width] for n in (1, 2, 3)]
+
+
+def cells_beside(cells: Array, offsets: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """[offsets, N]: flat indices moved down and across, and held at the border. Also which needed no holding."""
+    rows, columns = np.divmod(cells, shape[1])
+    rows, columns = rows + offsets[:, :1], columns + offsets[:, 1:]
+    held_rows, held_columns = rows.clip(0, shape[0] - 1), columns.clip(0, shape[1] - 1)
+    return held_rows * shape[1] + held_columns, (rows == held_rows) & (columns == held_columns)
 
 
 def slope(first: Array, second: Array, third: Array) -> Array:

@@ -11,6 +11,7 @@ from adads_ros.geometry.rectification import ColourView
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array, local_max, local_min, resize_nearest
 from adads_ros.maps.edges import STEP
+from adads_ros.maps.spread import depth_range
 from adads_ros.motion.camera_motion import depth_slopes, moved
 from adads_ros.motion.flow import Thumbnail, rough_moves
 from adads_ros.motion.following import Followed, Sighting, find_pace, follow
@@ -115,15 +116,16 @@ class Carried:
 def carry(origin: Origin, rgb: Array, age_s: float) -> Carried:
     """To another image of the same camera."""
     camera, followed = origin.camera, follow(origin.sighting, origin.pace, Thumbnail(rgb), age_s)
-    flow, step = followed.flow, np.clip(np.multiply(*_extremes(followed.depth, 1, 1)) - 1, 0, 2)
+    flow, (nearest, farthest) = followed.flow, depth_range(followed.depth, 1, 1)
+    step = np.clip(farthest / nearest - 1, 0, 2)
     smeared = (step > _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PLACES)
     gain = np.where(flow.explained & ~smeared & (followed.gain > 0), followed.gain, np.float32(np.nan))
     misfit = np.minimum(flow.misfit, 1)
     share = _DOUBT_PER_S * age_s + _DOUBT_OF_CHANGE * np.abs(gain - 1) + _DOUBT_OF_MISFIT * misfit * misfit
     share += step * _DOUBT_OF_STEP * misfit
 
-    farthest, nearness = _extremes(followed.depth, *followed.reach)
-    nearer = np.fmax(followed.doubt, _DOUBT_OF_REACH * (1 - 1 / np.fmax(followed.depth * nearness, 1)))
+    nearest, farthest = depth_range(followed.depth, *followed.reach)
+    nearer = np.fmax(followed.doubt, _DOUBT_OF_REACH * (1 - 1 / np.fmax(followed.depth / nearest, 1)))
     either = np.fmax(nearer, _DOUBT_OF_REACH * np.minimum(farthest / followed.depth - 1, 2))
     at, added = _to_pixels(flow.moves, camera), _enlarged(np.hypot(share, either), camera)
     depth, uncertainty = (warp.take(each, at, np.nan) for each in (origin.depth, origin.uncertainty))
@@ -154,9 +156,3 @@ def _projected(points: Array, camera: Camera) -> tuple[Array, Array]:
 
 def _enlarged(places: Array, camera: Camera) -> Array:
     return cv2.resize(places, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def _extremes(depth: Array, columns: int, rows: int) -> tuple[Array, Array]:
-    """The greatest depth and the greatest nearness within this reach of each place."""
-    around = np.ones((2 * rows + 1, 2 * columns + 1), np.uint8)
-    return cv2.dilate(np.fmax(depth, 0), around), cv2.dilate(np.fmax(1 / depth, 0), around)

@@ -7,6 +7,7 @@ from adads_ros.decoding import readings
 from adads_ros.geometry.rig import Rig
 from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.maps.spread import sigma_of_shift
 from adads_ros.trust.filling import judge_holes
 from adads_ros.trust.hole_shapes import swept, without_dropouts
 from adads_ros.trust.states import State, mark
@@ -74,11 +75,7 @@ def in_shadows(doubt: Array, depth: Array, shadowed: Array) -> Array:
 def when_misaligned(doubt: Array, depth: Array, off_px: float, focal_px: float) -> Array:
     """Any surface within that many pixels may be the true one, and the turn tilts them all."""
     tilt = np.float32(off_px * max(depth.shape) / 4 / focal_px**2)  # half of what it does to z at the border
-    size, shrink = depth.shape[::-1], max(off_px / 4, 2)
-    small = resize_nearest(depth, *(max(round(side / shrink), 1) for side in size))
-    around = np.ones((2 * round(off_px / shrink) + 3,) * 2, np.uint8)
-    nearest, farthest = (resize_nearest(extreme(small, around), *size) for extreme in (cv2.erode, cv2.dilate))
-    return np.maximum(doubt, np.maximum(farthest - depth, depth - nearest) / 2 + depth * tilt)
+    return np.maximum(doubt, sigma_of_shift(depth, off_px + 2) + depth * tilt)
 
 
 def _parallax_px_m(rig: Rig) -> Array | None:

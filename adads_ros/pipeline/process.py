@@ -216,7 +216,7 @@ class Pipeline:
         state, doubt = doubts.in_holes(estimate, guide, as_read, rig, settings.output.fill_px * FILL_PX_DEG)
         doubts.mark_too_far(state, estimate.depth, as_read, far_m)
         doubts.mark_too_near(state, as_read, rig)
-        doubt = alignment.admitted(estimate.depth, doubt)
+        doubt = alignment.widened(doubt, estimate.depth)
         if misalignment and misalignment.fault and not (misalignment.is_small and alignment.displacement is not None):
             doubt = doubts.when_misaligned(doubt, estimate.depth, misalignment.pixels, rig.guide.fx)
         return answers.thrown_back(scene, registration, guide, replace(estimate, uncertainty=doubt), state, inference_s)

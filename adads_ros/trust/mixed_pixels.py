@@ -6,7 +6,7 @@ import numpy as np
 
 from adads_ros.maps.arrays import Array, fill_holes, local_max, local_min
 from adads_ros.maps.edges import is_step
-from adads_ros.maps.slopes import AROUND, AXES, Axis, neighbours, slope
+from adads_ros.maps.slopes import AROUND, AXES, Axis, cells_beside, neighbours, slope
 
 _SAME_READING = 0.015
 _OWN_COLOUR = 30.0  # from every blend of its two neighbours' colours, beyond what their own texture gives
@@ -44,10 +44,9 @@ def find_mixed(depth: Array, cells: Array, colours: Callable[[], Array]) -> Arra
 
 def has_twin(depth: Array, cells: Array, axes: list[Axis]) -> Array:
     """Whether a neighbour along one of these axes reads the same. Across an edge, two mixtures hardly do."""
-    strides = np.array([sign * (down * depth.shape[1] + across) for down, across in axes for sign in (-1, 1)])
-    beside = cells + strides[:, None]
-    same = np.abs(depth.take(beside, mode="clip") / depth.take(cells) - 1) < _SAME_READING
-    return (same & (beside >= 0) & (beside < depth.size)).any(0)
+    offsets = np.array([(sign * down, sign * across) for down, across in axes for sign in (-1, 1)])
+    beside, inside = cells_beside(cells, offsets, depth.shape)
+    return (inside & (np.abs(depth.take(beside) / depth.take(cells) - 1) < _SAME_READING)).any(0)
 
 
 def _carried_on(nearness: Array, axis: Axis, sign: int) -> Array:
@@ -70,10 +69,8 @@ def _clean_steps(nearness: Array, axis: Axis) -> Array:
 
 def _has_own_colour(colours: Array, index: Array, axis: Axis) -> Array:
     """Whether the colour shows a third thing there."""
-    stride = axis[0] * colours.shape[1] + axis[1]
-    before, one, own, other, after = (
-        colours.reshape(-1, 3).take(index + n * stride, 0, mode="clip") for n in range(-2, 3)
-    )
+    line, _ = cells_beside(index, np.arange(-2, 3)[:, None] * axis, colours.shape)
+    before, one, own, other, after = colours.reshape(-1, 3).take(line, 0)
     towards = other - one
     share = np.clip(((own - one) * towards).sum(1) / ((towards * towards).sum(1) + 1), 0, 1)
     texture = np.linalg.norm(one - before, axis=1) + np.linalg.norm(other - after, axis=1)

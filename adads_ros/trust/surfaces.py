@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from adads_ros.maps.arrays import Array, fill_holes, nearest_measured
-from adads_ros.maps.slopes import AROUND, AXES, neighbours, slope
+from adads_ros.maps.slopes import AROUND, AXES, cells_beside, neighbours, slope
 from adads_ros.trust.mixed_pixels import find_mixed, has_twin
 
 NOISE = 1.03
@@ -47,14 +47,11 @@ def find_surfaces(depth: Array, beyond: Array, colours: Callable[[], Array], gro
     return Surfaces(cells, depth.take(cells), nearest, farthest, group)
 
 
-def any_around(nearest: Array, farthest: Array, places: Array, z: Array, reach: int = 1) -> Array:
+def any_around(nearest: Array, farthest: Array, cells: Array, z: Array, reach: int = 1) -> Array:
     """Whether each `z` is in range at its flat index into these maps, or at one of the eight `reach` from there."""
-    height, width = nearest.shape
-    found = (nearest.take(places) <= z) & (z <= farthest.take(places))
+    found = (nearest.take(cells) <= z) & (z <= farthest.take(cells))
     left = np.flatnonzero(~found & (z > 0))
-    rows, columns = np.divmod(places.take(left), width)
-    beside = np.clip(rows + reach * AROUND[:, :1], 0, height - 1) * width
-    beside += np.clip(columns + reach * AROUND[:, 1:], 0, width - 1)
+    beside, _ = cells_beside(cells.take(left), reach * AROUND, nearest.shape)
     found[left] = ((nearest.take(beside) <= z[left]) & (z[left] <= farthest.take(beside))).any(0)
     return found
 

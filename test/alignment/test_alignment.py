@@ -102,9 +102,9 @@ def test_a_shift_that_is_likely_but_not_clear_moves_nothing_and_is_doubted():
     sigma = np.full_like(depth, 0.01)
     right, moved = (find_alignment(rgb, sensed(seen_with(depth, (x, 0)), (45, 60))) for x in (0, -8))
     assert moved.displacement is None  # one edge cannot tell a shift from a shadow
-    assert (moved.admitted(depth, sigma)[:, 235:245] > 0.03 * depth[:, 235:245]).all()
-    assert (moved.admitted(depth, sigma)[:, :220] == 0.01).all()
-    assert (right.admitted(depth, sigma)[:, :238] == 0.01).all()
+    assert (moved.widened(sigma, depth)[:, 235:245] > 0.03 * depth[:, 235:245]).all()
+    assert (moved.widened(sigma, depth)[:, :220] == 0.01).all()
+    assert (right.widened(sigma, depth)[:, :238] == 0.01).all()
 
 
 @pytest.mark.parametrize("lights", ["on", "off"])
@@ -113,7 +113,7 @@ def test_a_slope_that_may_be_displaced_is_doubted(lights):
     truth = depth * np.linspace(1, 2, SIZE[0], dtype=np.float32)
     rgb = rgb if lights == "on" else np.zeros_like(rgb)
     seen, sigma = seen_with(truth, (6, 0)), np.full_like(truth, 0.001)
-    doubt = find_alignment(rgb, sensed(seen, (45, 60))).admitted(seen, sigma)
+    doubt = find_alignment(rgb, sensed(seen, (45, 60))).widened(sigma, seen)
     assert np.mean((np.abs(seen - truth) <= 2.2 * doubt)[depth == seen_with(depth, (6, 0))]) > 0.97
     assert (doubt <= 0.0101 * seen).all()
 
@@ -121,4 +121,4 @@ def test_a_slope_that_may_be_displaced_is_doubted(lights):
 def test_outlines_that_agree_add_no_doubt():
     rgb, depth = discs()
     sigma = np.full_like(depth, 0.001)
-    np.testing.assert_array_equal(find_alignment(rgb, sensed(depth, (45, 60))).admitted(depth, sigma), sigma)
+    np.testing.assert_array_equal(find_alignment(rgb, sensed(depth, (45, 60))).widened(sigma, depth), sigma)
