@@ -18,7 +18,5 @@ ARG EXTRAS="demo video zones onnx"
 ARG PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu
 RUN /ros_entrypoint.sh make setup EXTRAS="${EXTRAS}" PIP_NO_CACHE_DIR=1
 
-# Shared memory would not reach a driver that another user runs.
-ENV FASTRTPS_DEFAULT_PROFILES_FILE=/opt/adads_ros/config/fastdds_udp.xml
-ENTRYPOINT ["/ros_entrypoint.sh", "/opt/adads_ros/scripts/activated"]
+ENTRYPOINT ["/ros_entrypoint.sh", "/opt/adads_ros/scripts/container_entrypoint", "/opt/adads_ros/scripts/activated"]
 CMD ["adads", "demo"]
