@@ -50,6 +50,8 @@ def read_camera_info(name: str | Path, role: str = "") -> SimpleNamespace:
         content = content["intrinsic"]
     keys = _known_keys(content[camera_in_chain(content, role, name)] if is_camchain(content) else content)
     values = {key: matrix_data(found[0]) if key in _MATRICES else found[0] for key, found in keys.items()}
+    if blank := [name for name, value in values.items() if value is None and name not in ("d", "p", "model")]:
+        raise ValueError(f"its {blank[0]} has no value, as if it were cut short")
     names_a_lens = values.get("distortion_model", "") not in ("", "none", "None")
     if values.get("d", None if names_a_lens else ()) is None:
         raise ValueError("its distortion coefficients are missing, as if it were cut short: write [] for none")

@@ -1,5 +1,6 @@
 """A camera's calibration, from CameraInfo or from a file, and whether it can be an image's."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from adads_ros.geometry.lens import Lens
 from adads_ros.maps.arrays import Array, check_size
 
 _OFF_CENTRE = 0.15  # of the image's side. Real principal points are within a third of this
+_ST_FIELDS_DEG = 45, 60
 _FOCAL_WIDTHS = 0.1, 60  # which are fields of view of 157 degrees and of 1
 
 
@@ -102,6 +104,7 @@ class Intrinsics:
             check_size(width, height, "its image")
         lens, by_k = Lens.named(model, d), _pinhole(width, height, k.reshape(3, 3))
         by_p = _pinhole(width, height, p.reshape(3, 4)) if p.size else by_k
+        by_k, by_p = _edge_to_edge(by_k), _edge_to_edge(by_p)
         if not (fault := _fault(by_k) or ("it is skewed" if abs(k[1]) > 0.01 * k[0] else "")):
             off_centre = width and max(map(abs, _offsets(by_k))) > _OFF_CENTRE
             warning = f"its principal point ({by_k.cx:g}, {by_k.cy:g}) is far from the middle" if off_centre else ""
@@ -135,6 +138,16 @@ def _fault(camera: Camera) -> str:
     if (min(abs(across), abs(down)) > _OFF_CENTRE and across * down > 0) or max(abs(across), abs(down)) > 0.5:
         return f"its principal point ({camera.cx:g}, {camera.cy:g}) is that of another size"
     return ""
+
+
+def _edge_to_edge(camera: Camera) -> Camera:
+    """vl53l5cx_ros2 puts ST's field of view between the outer zones' centres, which widens 8x8 zones by 14%."""
+    side, middle = camera.width, (camera.width - 1) / 2
+    for fov_deg in _ST_FIELDS_DEG if side in (4, 8) else ():
+        focal = middle / math.tan(math.radians(fov_deg / 2))
+        if np.allclose((camera.height, camera.fx, camera.fy, camera.cx), (side, focal, focal, middle), rtol=1e-6):
+            return Camera.from_fov(side, side, fov_deg)
+    return camera
 
 
 def _offsets(camera: Camera) -> tuple[float, float]:

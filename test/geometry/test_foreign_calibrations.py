@@ -228,3 +228,17 @@ def test_8uc3_is_read_as_bgr_and_said_once():
     for _ in range(2):
         np.testing.assert_array_equal(pipeline(frame).scene.view.rgb, Setup().rgb()[..., ::-1])
     assert ["BGR" in each for each in warnings] == [True]
+
+
+@pytest.mark.parametrize(("side", "fov_deg", "focal"), [(8, 45, 9.657), (8, 60, 6.928), (4, 45, 4.828)])
+def test_the_st_drivers_field_of_view_is_taken_from_edge_to_edge(side, fov_deg, focal):
+    middle = (side - 1) / 2
+    sent = middle / np.tan(np.radians(fov_deg / 2))
+    for stated, read in ((sent, focal), (sent + 0.01, sent + 0.01)):  # the second is somebody's own calibration
+        found = Intrinsics.from_camera_info(PLAIN.camera_info(None, Camera(side, side, stated, stated, middle, middle)))
+        assert (found.raw.fx, found.rectified.fy, found.raw.cx) == pytest.approx((read, read, middle), abs=1e-3)
+
+
+def test_a_key_without_its_value_is_named(saved):
+    with pytest.raises(AdadsError, match="its height has no value"):
+        Intrinsics.from_file(saved({**FILE, "image_height": None}))
