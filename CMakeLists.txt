@@ -19,6 +19,7 @@ file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_NAME}/*.py)
 file(GLOB subpackages CONFIGURE_DEPENDS ${PROJECT_NAME}/*/__init__.py)
 list(TRANSFORM subpackages REPLACE "/__init__.py$" "")
 install(FILES ${modules} msg/FrameStatus.msg DESTINATION ${package_dir})
+install(FILES package.xml DESTINATION ${package_dir} RENAME ros_package.xml)
 install(DIRECTORY ${subpackages} config DESTINATION ${package_dir} PATTERN "*.pyc" EXCLUDE)
 install(DIRECTORY ${PROJECT_NAME}/weights DESTINATION ${package_dir})
 

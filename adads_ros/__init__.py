@@ -1,8 +1,10 @@
 """Sharp metric depth, with its uncertainty, from a colour image and a coarse ToF frame."""
 
 from importlib import import_module
+from pathlib import Path
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
+from xml.etree import ElementTree
 
 if TYPE_CHECKING:
     from adads_ros.geometry.camera import Camera
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
 
 # colcon generates `adads_ros.msg` in another folder, which this one would otherwise hide.
 __path__ = extend_path(__path__, __name__)
-__version__ = "0.1.0"
+# ROS wants the version written out in package.xml, so that is its one source. This file is a link to it.
+__version__ = ElementTree.parse(Path(__file__).with_name("ros_package.xml")).findtext("version")
 __all__ = ["Camera", "DepthEstimate", "Pipeline", "Result", "Settings", "State", "Upsampler"]
 _MODULES = {
     "Camera": "geometry.camera",
