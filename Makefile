@@ -8,6 +8,9 @@ ROS_WHEELS ?= jazzy
 # Beside a sourced ROS the environment must see its Python packages.
 VENV_OPTIONS := $(if $(ROS_DISTRO),--system-site-packages)
 RUN := scripts/activated
+# A process for each core, of up to 2 GB. A file stays in one process, which then builds its fixtures once.
+WORKERS ?= logical
+PYTEST := $(RUN) python -m pytest -n $(WORKERS) --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test coverage lint soak overhead gpu gpu-wheels setup
 
@@ -15,10 +18,10 @@ demo: setup
 	$(RUN) adads demo
 
 test: setup
-	$(RUN) python -m pytest $(PYTEST_ARGS)
+	$(PYTEST) $(PYTEST_ARGS)
 
 coverage: setup
-	$(RUN) python -m pytest --cov $(PYTEST_ARGS)
+	$(PYTEST) --cov $(PYTEST_ARGS)
 
 lint: setup
 	$(RUN) ruff check .

@@ -1,4 +1,4 @@
-"""Keeps ROS on loopback, and offers the node and the reference data as fixtures."""
+"""Keeps ROS on loopback and parallel workers apart, and offers the node and the reference data as fixtures."""
 
 import os
 from contextlib import ExitStack
@@ -10,6 +10,12 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ.setdefault("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    # /tf, /clock and the drivers' topics have no namespace, so each worker needs a domain of its own.
+    os.environ["ROS_DOMAIN_ID"] = str(1 + (int(os.environ["ROS_DOMAIN_ID"]) + int(worker.removeprefix("gw"))) % 100)
+    # The workers fill the cores, and idle threads would spin against them. ONNX Runtime follows torch.
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ[name] = "1"
 pytest.register_assert_rewrite("analytic", "live")
 
 
