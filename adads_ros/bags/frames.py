@@ -27,7 +27,7 @@ from adads_ros.pipeline.intake import (
     stuck_stamps,
 )
 from adads_ros.pipeline.pairing import TOGETHER_NS
-from adads_ros.pipeline.rig_sources import NoExtrinsicsError, needs_tf, topic_warning
+from adads_ros.pipeline.rig_sources import NoExtrinsicsError, implied_by_topic, needs_tf, topic_warning
 from adads_ros.settings import Settings, SyncSettings
 from adads_ros.stamps import stamp_ns
 
@@ -44,6 +44,8 @@ class Selection:
     start_s: float = 0.0
     end_s: float = math.inf
     stride: int = 1
+    stated: frozenset[str] = frozenset()
+    """The settings that the user named, which the topics' names do not change."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.start_s < self.end_s:
@@ -160,7 +162,11 @@ class FrameSource:
         return AdadsError(f"no frame could be used: {'; '.join(self._rejections)}")
 
     def _completed(self, settings: Settings) -> Settings:
-        for camera, group in (("rgb", settings.rgb), ("tof", settings.tof)):
+        for camera in ("rgb", "tof"):
+            settings = settings.updated(
+                implied_by_topic(camera, self.inputs[f"{camera}/image"], self._selection.stated)
+            )
+            group = getattr(settings, camera)
             info = self.finder.firsts.get(self.inputs.get(f"{camera}/camera_info", ""))
             if info and (doubt := topic_warning(camera, self.inputs[f"{camera}/image"], info.message, group)):
                 self.warnings.append(doubt)

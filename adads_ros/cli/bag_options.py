@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from adads_ros.cli.options import stated_settings
 from adads_ros.errors import AdadsError
 
 if TYPE_CHECKING:
@@ -84,4 +85,4 @@ def selection_from(args: argparse.Namespace) -> "Selection":
 
     usual = tuple(ending for config in args.config for ending in usual_endings(preset_name(config)))
     choices = Choices(args.rgb, args.tof, args.rgb_info, args.tof_info, args.confidence, args.tf, usual)
-    return Selection(choices, args.start, args.end, args.stride)
+    return Selection(choices, args.start, args.end, args.stride, frozenset(stated_settings(args)))

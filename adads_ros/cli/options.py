@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from adads_ros.settings import Settings
@@ -30,9 +30,18 @@ def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(args: argparse.Namespace) -> "Settings":
-    from adads_ros.settings_files import load_settings
+    from adads_ros.settings_files import to_settings
 
-    return load_settings(args.config, args.param)
+    return to_settings(stated_settings(args))
+
+
+def stated_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """What `--config` and `-p` name. The files are read once, so that they warn once."""
+    from adads_ros.settings_files import read_changes
+
+    if "stated" not in args:
+        args.stated = read_changes(args.config, args.param)
+    return args.stated
 
 
 def image_size(text: str) -> tuple[int, int]:

@@ -15,7 +15,8 @@ PLAUSIBLE_M = (0.02, 100.0)
 FARTHEST_ANSWER = 0.55
 """Of the far stand-in: a little behind the farthest reading."""
 _SATURATED = 65535  # also in a 16-bit image that has been given a wider type
-_PLANE_SHARE = 0.99  # of the farthest reading, from which others lie on a renderer's far plane
+_PLANE_SHARE = 0.9  # of the farthest reading, from which others lie on a renderer's far plane, with its noise
+_RADIAL_PLANE_SHARE = 0.5  # a plane's middle is this much nearer than the corners of a view of 120 degrees
 _TINY_M = 0.005  # a scene this small is in the wrong unit,
 _SHRINKING = 0.01  # if the scale is under this share of the usual one, and has given no frame in range yet
 _SPECK_CELLS, _SPECK_DEG, _SPECK_AGREEMENT = 5, 1.0, 1.1
@@ -70,8 +71,8 @@ class Scaler:
 
         With no rest it could be a wall in millimetres, unless that depth is a power of ten or was seen before.
         """
-        top_m = float(readings.max())
-        if (rest := readings[readings < _PLANE_SHARE * top_m]).size:
+        top_m, share = float(readings.max()), _RADIAL_PLANE_SHARE if self._settings.radial else _PLANE_SHARE
+        if (rest := readings[readings < share * top_m]).size:
             return bool(np.median(rest) <= farthest_m)
         is_round = readings.min() == top_m == 10.0 ** round(math.log10(top_m))
         return bool(is_round) or math.isclose(top_m, self._far_plane_m, rel_tol=1 - _PLANE_SHARE)
@@ -110,12 +111,12 @@ def with_far_stand_in(depth: Array) -> tuple[Array, float]:
 
 
 def to_sensor_size(depth: Array, enlargement: float) -> Array:
-    """Undo a driver's enlargement: each sensor pixel takes the measurement nearest to its centre."""
+    """Undo a driver's enlargement: each sensor pixel takes the measurement within it that is nearest to its centre."""
     if enlargement == 1:
         return depth
     width, height = (max(1, round(side / enlargement)) for side in depth.shape[::-1])
     filled, distance_px = (resize_nearest(image, width, height) for image in fill_holes(depth))
-    return np.where(distance_px <= enlargement / 2, filled, np.float32(np.nan))
+    return np.where(distance_px < enlargement / 2, filled, np.float32(np.nan))
 
 
 def check_points(points: Array, camera: Camera) -> None:

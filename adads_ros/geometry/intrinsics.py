@@ -87,11 +87,13 @@ class Intrinsics:
         """How much farther out the lens puts the image's side than a pinhole would. Under 1 for a barrel lens."""
         return _stretch(self.raw)
 
-    def as_pixel_to_ray(self) -> "Intrinsics":
+    def reversed(self) -> "Intrinsics":
         """With the same D read the other way round."""
         if self.raw.lens.is_pinhole:
             return self
-        return replace(self, raw=replace(self.raw, lens=replace(self.raw.lens, pixel_to_ray=True)))
+        return replace(
+            self, raw=replace(self.raw, lens=replace(self.raw.lens, pixel_to_ray=not self.raw.lens.pixel_to_ray))
+        )
 
     @classmethod
     def _from_matrices(cls, width: int, height: int, model: str, d: Any, k: Any, p: Any) -> "Intrinsics":

@@ -1,7 +1,7 @@
 """Which calibrations and which pose apply to a frame. Nothing is assumed: what is unknown is an error."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -90,13 +90,14 @@ class IntrinsicsSource:
             if self._settings.calibration and lens.fisheye:  # which is a barrel lens either way
                 self._warn(f"{source} is read as pixel_to_ray: if a calibration tool wrote it, set {setting} back")
             if not self._fixed or lens.fisheye or calibration.stretch > 1:
-                calibration = calibration.as_pixel_to_ray()
-        if calibration.stretch > _MAX_STRETCH:
+                calibration = calibration.reversed()
+        if (stretch := calibration.stretch) > _MAX_STRETCH:
             other = "ray_to_pixel" if calibration.raw.lens.pixel_to_ray else "pixel_to_ray"
             self._warn(
-                f"{source} is doubtful: its D stretches the image's sides by {calibration.stretch - 1:.0%}, "
-                f"so it probably maps the other way; set {setting} to {other}"
+                f"{source} is read the other way, as no lens stretches the image's sides by {stretch - 1:.0%}; "
+                f"set {setting} to {other}"
             )
+            return calibration.reversed()
         return calibration
 
     def _doubt_new_size(self, info: Any, old: tuple[int, int], new: tuple[int, int], stamp: int) -> None:
@@ -144,11 +145,21 @@ def _no_cameras(frame_id: str) -> str:
     return f"the ToF's frame id is {frame_id!r}, which is no camera's: set tof.pose, or the driver's frame id"
 
 
-def topic_warning(camera: str, topic: str, info: Any, settings: CameraSettings) -> str:
-    """A warning if ROS's name for a rectified image comes with a lens that would be undone again, or ""."""
-    named = re.search(r"(^|[/_])rect(ified)?($|[/_])", re.sub(r"/compressed(Depth)?$", "", topic).rpartition("/")[2])
+def implied_by_topic(camera: str, topic: str, stated: Collection[str]) -> dict[str, bool]:
+    """What an image's name says of its camera, unless the `stated` settings do."""
+    names = f"{camera}.rectified", f"{camera}.calibration"
+    return {names[0]: True} if _is_named_rectified(topic) and not any(name in stated for name in names) else {}
+
+
+def _is_named_rectified(topic: str) -> bool:
+    leaf = re.sub(r"/compressed(Depth)?$", "", topic).rpartition("/")[2]
     misnamed = "/color/image_rect_raw" in topic  # a D405's, before realsense-ros 4.57.4
-    if not named or misnamed or settings.rectified or settings.calibration or not np.any(info.d):
+    return bool(re.search(r"(^|_)rect(ified)?($|_)", leaf)) and not misnamed
+
+
+def topic_warning(camera: str, topic: str, info: Any, settings: CameraSettings) -> str:
+    """A warning if the settings have a rectified image's lens undone again, or ""."""
+    if not _is_named_rectified(topic) or settings.rectified or settings.calibration or not np.any(info.d):
         return ""
     return f"{topic} is named as a rectified image, and would be undistorted twice: set {camera}.rectified to true"
 
@@ -165,7 +176,7 @@ def check_frame_ids(rgb: str, tof: str | None, transforms: TransformTree, warn: 
     if z_is_up or has_optical_child or name == "camera_link" or re.search(r"::|link\w*/", name):
         warn(
             f"the colour image's frame {name!r} does not look like an optical frame (z forward), so the cloud would "
-            "hang above the robot: in Gazebo, set the sensor's <optical_frame_id>"
+            "hang above the robot: in Gazebo, set the sensor's <frame_id>, or before Ionic its <optical_frame_id>"
         )
 
 

@@ -14,12 +14,15 @@ from adads_ros.bags.writer import write_bag
 from adads_ros.files import OutputFiles
 
 
-@pytest.mark.parametrize(("setting", "warned"), [("false", True), ("true", False)])
-def test_a_topic_that_is_named_rectified_and_has_a_lens_is_warned_of(adads, tmp_path, setting, warned):
+@pytest.mark.parametrize(("setting", "twice"), [("", False), ("false", True), ("true", False)])
+def test_a_topic_that_is_named_rectified_is_undistorted_only_if_asked(adads, tmp_path, setting, twice):
     rows = scene_rows(1, replace(SMALL, colour=replace(SMALL.colour, lens=BARREL)))
-    rows = recordings.without(rows, RGB) + recordings.copied(rows, RGB, "/camera/color/image_rect_color")
-    result = adads("replay", write(tmp_path / "in", rows), "--out", tmp_path / "out", "-p", f"rgb.rectified:={setting}")
-    assert ("set rgb.rectified" in result.err) == warned
+    rows = [*without(rows, RGB), ("/camera/color/image_rect_color", START_NS, image(START_NS, "colour", SMALL.rgb()))]
+    options = ["-p", f"rgb.rectified:={setting}"] if setting else []
+    result = adads("replay", write(tmp_path / "in", rows), "--out", tmp_path / "out", *options)
+    ((_, message),) = recordings.read(tmp_path / "out")["/adads/rgb/image"]
+    assert np.array_equal(recordings.pixels(message), SMALL.rgb()) != twice
+    assert ("set rgb.rectified" in result.err) == twice
 
 
 def test_a_realsense_sdk_bag_gives_its_own_unit_and_pose(adads, tmp_path):

@@ -66,9 +66,20 @@ def test_unusable_readings_are_refused_with_their_cause(values, confidence, caus
         to_metres(values, TofSettings(confidence="at_least"), confidence)
 
 
-def test_an_enlargement_is_undone_without_blending():
-    native = np.float32([[1, 3, NAN], [2, 4, 5]])
-    np.testing.assert_array_equal(readings.to_sensor_size(np.kron(native, np.ones((7, 7), np.float32)), 7), native)
+@pytest.mark.parametrize("times", [2, 7, 8])
+def test_an_enlargement_is_undone_without_blending_or_filling(times):
+    native = np.float32([[1, 3, NAN], [2, NAN, 5], [np.inf, 4, -np.inf]])
+    enlarged = np.kron(native, np.ones((times, times), np.float32))
+    np.testing.assert_array_equal(readings.to_sensor_size(enlarged, times), native)
+
+
+@pytest.mark.parametrize("radial", [False, True])
+def test_a_far_plane_with_noise_or_by_range_is_no_wrong_unit(radial):
+    values = np.random.default_rng(0).normal(1000, 10, (30, 40)) * np.linspace(1, 1.5 if radial else 1, 40)
+    with pytest.raises(AdadsError, match="wrong unit"):  # alone, it may be a wall in millimetres
+        to_metres(values, TofSettings(radial=radial))
+    values[10:19, 14:26] = 0.6
+    np.testing.assert_allclose(to_metres(values, TofSettings(radial=radial)), np.where(values < 1, 0.6, np.inf), 1e-6)
 
 
 def test_millimetres_never_wrap():

@@ -67,7 +67,7 @@ def saved(folder, name, camera):
     ],
 )
 def test_rays_are_ifms_and_lead_back_to_their_pixels(sent, tmp_path):
-    camera = Intrinsics.of(sent.resized(64, 48)).as_pixel_to_ray().raw
+    camera = Intrinsics.of(sent.resized(64, 48)).reversed().raw
     x, y, z = directions(camera)
     np.testing.assert_allclose(camera.rays, (x / z, y / z), rtol=1e-4, atol=1e-6)
     np.testing.assert_allclose(np.dstack(camera.project(x / z, y / z)), camera.pixels, atol=0.01)
@@ -97,9 +97,10 @@ def test_a_chequerboard_calibration_keeps_its_direction_under_the_preset(tmp_pat
     assert Pipeline(chosen, Blocky()).prepare(frame_of(*HEADS["plumb_bob"])).tof.camera == own
 
 
-def test_without_the_setting_an_ifms_lens_is_named():
+def test_without_the_setting_an_ifms_lens_is_read_rightly_and_named():
     warnings = []
-    Pipeline(settings().updated({"tof.radial": True}), Blocky(), warnings.append).prepare(frame_of(*HEADS["plumb_bob"]))
+    pipeline = Pipeline(settings().updated({"tof.radial": True}), Blocky(), warnings.append)
+    assert_flat_and_straight(pipeline(frame_of(*HEADS["plumb_bob"])))
     assert [warning.rpartition("; ")[2] for warning in warnings] == [
         f"set {camera}.distortion to pixel_to_ray" for camera in ("rgb", "tof")
     ]
