@@ -77,7 +77,7 @@ def test_each_bad_frame_costs_only_itself_and_is_logged_once(start_node):
     cut.rgb.data.pop()
     bad = {
         "does not fit 64x48 rgb8": cut,
-        "'mono8' is refused": node.frame(SETUP, readings=np.ones((12, 16), np.uint8)),
+        "'mono8', and 8-bit": node.frame(SETUP, readings=np.ones((12, 16), np.uint8)),
         "MemoryError": node.frame(wall(OUT_OF_MEMORY_M)),
         "kernel failed": node.frame(wall(CRASH_M)),
         "no finite depth": node.frame(wall(NAN_M)),
