@@ -13,9 +13,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . .
-ARG EXTRAS="demo video zones onnx"
-# torch without CUDA's gigabytes. For a GPU, pass --build-arg PIP_EXTRA_INDEX_URL=
-ARG PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu
+# For a GPU, add `torch`.
+ARG EXTRAS="demo video"
 RUN /ros_entrypoint.sh make setup EXTRAS="${EXTRAS}" PIP_NO_CACHE_DIR=1
 
 ENTRYPOINT ["/ros_entrypoint.sh", "/opt/adads_ros/scripts/container_entrypoint", "/opt/adads_ros/scripts/activated"]

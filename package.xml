@@ -28,7 +28,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
 
-  <!-- torch, pydantic 2 and the others in setup.cfg come from pip: `make setup` keeps a robot's own torch. -->
+  <!-- pydantic 2 and the others in setup.cfg come from pip: `make setup` keeps a robot's own ONNX Runtime and torch. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

@@ -44,18 +44,18 @@ def main(wheel_distribution: str, *extras: str) -> None:
 
 def install_package(extras: tuple[str, ...]) -> None:
     pip_install("packaging>=24.2")  # a new setuptools fails on the 21.3 that Ubuntu 22.04 shows this environment
-    if not importlib.util.find_spec("torch"):
+    config = configparser.ConfigParser()
+    config.read(ROOT / "setup.cfg")
+    lists = [config["options"]["install_requires"], *(config["options.extras_require"][extra] for extra in extras)]
+    wanted = [line for line in "\n".join(lists).splitlines() if line]
+    if any(line.startswith("torch") for line in wanted) and not importlib.util.find_spec("torch"):
         if not (shutil.which("nvidia-smi") or os.environ.get("PIP_EXTRA_INDEX_URL")):
             print(
                 f"No NVIDIA GPU was found. To avoid gigabytes of CUDA: PIP_EXTRA_INDEX_URL={CPU_WHEELS} make setup",
                 flush=True,
             )
         pip_install(TESTED_TORCH)
-    config = configparser.ConfigParser()
-    config.read(ROOT / "setup.cfg")
-    lists = [config["options"]["install_requires"], *(config["options.extras_require"][extra] for extra in extras)]
     present = [name for name, module in NEVER_REPLACED.items() if importlib.util.find_spec(module)]
-    wanted = [line for line in "\n".join(lists).splitlines() if line]
     pip_install(*(line for line in wanted if not line.startswith((*present, "timm", "torchvision"))))
     if timm := [line for line in wanted if line.startswith("timm")]:
         install_timm(timm[0])

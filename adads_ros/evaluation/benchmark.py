@@ -1,11 +1,9 @@
 """Scores a model, the baselines and any ablations on a data set's frames, under each protocol."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from adads_ros.datasets.colourisation import fill_by_colourisation
 from adads_ros.datasets.frames import Entry, TruthFrame
@@ -42,7 +40,6 @@ def try_frame(
         estimate = upsampler(frame.rgb, low)
         depths = {"bicubic": baselines.bicubic(frame.rgb, low), "classical": baselines.classical(frame.rgb, low)}
         for name, method in others.items():
-            torch.manual_seed(zlib.crc32(entry.name.encode()))  # some ablations draw at random
             depths[name] = method(frame.rgb, low, frame.truth)
         scores = {"adads": metrics.scores(estimate.depth, frame.truth, estimate.uncertainty)}
         scores |= {name: metrics.scores(depth, frame.truth) for name, depth in depths.items()}

@@ -12,12 +12,12 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 
 from adads_ros.alignment.displacement import find_alignment
 from adads_ros.evaluation.baselines import classical
 from adads_ros.evaluation.moving_scene import moving_frame
 from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.inference.onnx_backend import default_threads
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.messages import Messages
 from adads_ros.pipeline.outputs import RESULT_TOPICS, Outputs
@@ -53,19 +53,19 @@ class Bench:
         self.upsampler = load_upsampler(settings)
         self._calibration = load_upsampler(settings.updated({"second_stage": False}))
         self._pipeline = Pipeline(settings, self.upsampler)
-        self._matrix = torch.rand(1536, 1536)
-        cv2.setNumThreads(torch.get_num_threads())
+        self._matrix = np.ones((1536, 1536), np.float32)
+        cv2.setNumThreads(settings.threads or default_threads())
 
     def describe(self) -> dict[str, str | int]:
         chosen: Any = self.upsampler
         chosen = chosen.for_sensor(self._tof_size[::-1]) if self._tof_size else chosen
         model, device, backend = chosen.name, chosen.device, chosen.backend
-        processor = torch.cuda.get_device_name(device) if device.startswith("cuda") else processor_name()
+        processor = processor_name(device)
         return {
             "model": model,
             "device": device,
             "backend": backend,
-            "threads": torch.get_num_threads(),
+            "threads": cv2.getNumThreads(),
             "processor": processor,
         }
 
@@ -136,7 +136,9 @@ def time_jobs(
     }
 
 
-def processor_name() -> str:
+def processor_name(device: str = "cpu") -> str:
+    if device != "cpu" and (torch := sys.modules.get("torch")):
+        return str(torch.cuda.get_device_name(device))
     facts = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", facts.read_text()) if facts.exists() else None
     return named[1] if named else platform.machine()

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.inference.graph import FrameGraph, estimate_of
+from adads_ros.inference.graph import FrameGraph
 from adads_ros.inference.per_size import PerSize
+from adads_ros.inference.signature import estimate_of
 from adads_ros.model.resample import geometry_in_use
 
 _WARM_UPS = 3  # cuDNN chooses its kernels, and the geometry is built

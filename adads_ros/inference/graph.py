@@ -5,21 +5,11 @@ import io
 import warnings
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from adads_ros.errors import needs_extra
-from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.inference.signature import FREE_SIZES, INPUTS, OUTPUTS, Sizes
 from adads_ros.model.adads import AdaDS
-
-INPUTS = ("rgb", "tof")
-OUTPUTS = ("depth", "uncertainty", "timestep", "mean_sigma", "support")
-"""Only a model that says where its answer ends has the last."""
-FREE_SIZES = {"rgb": {0: "height", 1: "width"}, "tof": {0: "tof_height", 1: "tof_width"}}
-
-Sizes = tuple[tuple[int, int], tuple[int, int]]
-"""The rows and columns of the image, and of the ToF."""
 
 
 class FrameGraph(nn.Module):
@@ -36,22 +26,8 @@ class FrameGraph(nn.Module):
         return outputs if support is None else (*outputs, support.flatten(0, 2))
 
 
-def estimate_of(
-    depth: np.ndarray,
-    uncertainty: np.ndarray,
-    timestep: np.ndarray,
-    sigma: np.ndarray,
-    support: np.ndarray | None = None,
-) -> DepthEstimate:
-    """From the `OUTPUTS`."""
-    return DepthEstimate(depth, uncertainty, int(timestep[0]), float(sigma[0]), support)
-
-
-def to_onnx(graph: FrameGraph, sizes: Sizes | None = None) -> bytes:
-    """Export for one pair of sizes, or for all."""
-    with needs_extra("onnx"):
-        import onnx  # noqa: F401  (the exporter imports it too late to say what is missing)
-
+def to_onnx(graph: FrameGraph, sizes: Sizes | None = None, fold: bool = True) -> bytes:
+    """Export for one pair of sizes, or for all. Unless they `fold` into constants, the tensors keep their names."""
     pixels, cells = sizes or ((50, 70), (9, 11))
     example = torch.zeros(*pixels, 3, dtype=torch.uint8), torch.ones(cells)
     file = io.BytesIO()
@@ -66,6 +42,7 @@ def to_onnx(graph: FrameGraph, sizes: Sizes | None = None) -> bytes:
             input_names=INPUTS,
             output_names=OUTPUTS if graph.model.support else OUTPUTS[:-1],
             dynamic_axes=None if sizes else FREE_SIZES,
+            do_constant_folding=fold,
             opset_version=17,
             **tracing,
         )

@@ -14,14 +14,13 @@ import numpy as np
 from adads_ros.alignment.displacement import Alignment, find_alignment
 from adads_ros.decoding.readings import without_junk
 from adads_ros.errors import AdadsError
-from adads_ros.inference.backends import Backend, open_backend
+from adads_ros.inference.backends import open_model
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.inference.graph import FrameGraph
+from adads_ros.inference.signature import Backend
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import resize_nearest
 from adads_ros.maps.edges import edges
-from adads_ros.model.adads import AdaDS
-from adads_ros.model.weights import Architecture, Weights
+from adads_ros.model.weights_file import Architecture
 from adads_ros.model.zones.sizes import MAX_ZONES
 from adads_ros.trust.filling import judge_holes
 from adads_ros.trust.settling import settled
@@ -35,11 +34,11 @@ _USUAL_VIEW_DEG = 60  # along the longer side. Arrays come without a calibration
 class Upsampler:
     """Turns a colour image and coarse depth with the same field of view into sharp depth."""
 
-    def __init__(self, name: str, backend: Backend, network: AdaDS, architecture: Architecture, align: bool) -> None:
+    def __init__(self, name: str, backend: Backend, architecture: Architecture, align: bool) -> None:
         self.name, self.kind, self.device, self.backend = name, architecture.kind, backend.device, backend.name
-        self.align = align and not network.side  # a model for zones is trained on ones that lie a little astray
+        self.align = align and not architecture.side  # a model for zones is trained on ones that lie a little astray
         self._run, self._clamp = backend, architecture.clamps
-        self._max_ratio, self._side = network.max_ratio, network.side
+        self._max_ratio, self._side = architecture.max_ratio, architecture.side
         self._judges_holes = True
         self._for_zones: Callable[[], Upsampler | None] = lambda: None
 
@@ -54,23 +53,21 @@ class Upsampler:
         second_stage: bool = True,
         align: bool = True,
     ) -> "Upsampler":
-        """Load `compact`, `zones` or a weights file. `auto` is `zones` for a multizone sensor, and otherwise `compact`.
+        """Load `compact`, `zones`, weights or an exported graph. `auto` chooses one of the first two by the sensor.
 
         device:       auto, cpu, cuda or cuda:N
         backend:      auto, torch, onnxruntime, onnxruntime-cuda or tensorrt
-        threads:      a bound on CPU threads, which torch applies to the whole process; 0 leaves its own choice
+        threads:      a bound on CPU threads, or 0 for the cores that are there. torch applies it to the whole process
         second_stage: False stops after calibration, which is faster and less sharp
         align:        correct a small displacement between the two images, where their outlines clearly show one
         """
         if threads < 0:
             raise AdadsError(f"threads must be 0 or more, not {threads}")
-        weights = Weights.read(model)
-        network, architecture = weights.build(), weights.architecture
-        runner = open_backend(FrameGraph(network, second_stage), backend, device, threads, architecture.exports)
-        loaded = cls("compact" if model == "auto" else str(model), runner, network, architecture, align)
+        runner, architecture = open_model(model, second_stage, backend, device, threads)
+        loaded = cls("compact" if model == "auto" else str(model), runner, architecture, align)
         if model == "auto":
-            options = {"backend": backend, "threads": threads, "second_stage": second_stage}
-            loaded._for_zones = _OnFirstUse(partial(cls.load, "zones", device, **options))
+            load = partial(cls.load, "zones", device, backend=backend, threads=threads, second_stage=second_stage)
+            loaded._for_zones = _OnFirstUse(load)
         return loaded
 
     def for_sensor(self, cells: tuple[int, ...]) -> "Upsampler":

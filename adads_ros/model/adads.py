@@ -24,8 +24,6 @@ class AdaDS(nn.Module):
     sampler:     (context, mean_t, sigma_t) -> noise
     uncertainty: (context, z0, sigma0, z, depth, second_stage) -> metres
     support:     (context, z) -> a chance, for a model that says where its answer ends
-    max_ratio:   the most pixels to a ToF sample that the networks are given, or 0 for no limit
-    side:        the square in which the networks see every image, or 0 if they take its own size
     """
 
     tau: Tensor
@@ -41,12 +39,10 @@ class AdaDS(nn.Module):
         support: nn.Module | None = None,
         tau: float,
         min_alpha: float,
-        max_ratio: int = 0,
-        side: int = 0,
     ) -> None:
         super().__init__()
         self.prior, self.calibration, self.sampler, self.uncertainty = prior, calibration, sampler, uncertainty
-        self.support, self.max_ratio, self.side = support, max_ratio, side
+        self.support = support
         self.register_buffer("tau", torch.tensor(tau))
         self.register_buffer("min_alpha", torch.tensor(min_alpha))
 

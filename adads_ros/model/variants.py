@@ -68,6 +68,4 @@ def as_variant(model: AdaDS, variant: str, tau: float | None = None) -> AdaDS:
         support=model.support,
         tau=float(model.tau) if tau is None else tau,
         min_alpha=float(model.min_alpha),
-        max_ratio=model.max_ratio,
-        side=model.side,
     )

@@ -14,7 +14,8 @@ from adads_ros.errors import AdadsError
 from adads_ros.files import OutputFiles
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.tensor_files import read_metadata, read_tensors, write_tensors
-from adads_ros.model.weights import Architecture, Weights, stored_state
+from adads_ros.model.weights import Weights, stored_state
+from adads_ros.model.weights_file import Architecture
 from adads_ros.settings import flatten
 
 CHECKPOINT, BEST = "checkpoint.safetensors", "best.safetensors"

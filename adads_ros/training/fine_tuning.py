@@ -79,7 +79,11 @@ def fine_tune(
         raise AdadsError("fine-tuning the paper's model needs --data")
     model, defaults, variant = start.build(), _defaults(start.architecture.kind), recipe.variant or start.variant
     losses = _chosen_losses(recipe, defaults, variant != start.variant)
-    source = _frames(recipe, defaults, data, model.max_ratio) if data else _scenes(recipe, folder, options.workers)
+    source = (
+        _frames(recipe, defaults, data, start.architecture.max_ratio)
+        if data
+        else _scenes(recipe, folder, options.workers)
+    )
     training = {
         **recipe.model_dump(mode="json"),
         "data": source.description,

@@ -20,7 +20,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from adads_ros.errors import AdadsError
 from adads_ros.model.adads import AdaDS
-from adads_ros.model.weights import Architecture
+from adads_ros.model.weights_file import Architecture
 from adads_ros.training.batches import Batch
 from adads_ros.training.checkpoint import Checkpoint, Position
 from adads_ros.training.monitor import Monitor
@@ -33,8 +33,12 @@ MAX_BAD_STEPS = 50  # in a row. float16 needs a dozen to find its loss scale
 MAX_GRADIENT_NORM = 1.0
 
 
+AnyBatch = Any
+"""A `Batch`, or a named tuple that adds to its fields."""
+
+
 class Batches(Protocol):
-    def __getitem__(self, index: int) -> Batch:
+    def __getitem__(self, index: int) -> AnyBatch:
         """Any index from 0 up, and always the same batch for it. A step takes the next `Trainer.batches_a_step`."""
 
 
@@ -43,14 +47,14 @@ class Phase:
     """It ends after `steps` or `seconds`, whichever comes first, and the learning rate anneals to that end."""
 
     part: str
-    loss: Callable[[AdaDS, Batch], Losses]
+    loss: Callable[[AdaDS, AnyBatch], Losses]
     batches: Batches
     optimizers: Callable[[nn.Module], list[Optimizer]]
     rate: Callable[[float], float]
     """The share of each optimiser's learning rate, given the progress from 0 to 1."""
     steps: float = float("inf")
     seconds: float = float("inf")
-    held_out: Sequence[Batch] = ()
+    held_out: Sequence[AnyBatch] = ()
     """The phase ends with the weights whose loss on these was least."""
     finish: Callable[[AdaDS], None] = lambda model: None
     modules: Sequence[str] = ()

@@ -9,8 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from adads_ros.maps.arrays import resize_nearest
-from adads_ros.model.zones.backbone import TOKENS
-from adads_ros.model.zones.sizes import MAX_ZONES
+from adads_ros.model.zones.sizes import MAX_ZONES, TOKENS
 from adads_ros.training.multizone import sense_zones
 from adads_ros.training.scenes.bank import SceneBank
 from adads_ros.training.scenes.shapes import log_uniform

@@ -5,7 +5,8 @@ import pytest
 import yaml
 
 from adads_ros.cli.main import main
-from adads_ros.model.weights import Weights, locate
+from adads_ros.model.weights import Weights
+from adads_ros.model.weights_file import locate
 
 
 def info(capsys, *arguments):

@@ -84,7 +84,7 @@ def test_row_a_is_depth_anything_aligned_with_the_truth(tmp_path, reports, monke
     import tiny_paper
 
     tiny_paper.depth_anything(tiny_paper.SIZES).save_pretrained(tmp_path / "published")
-    monkeypatch.setattr("adads_ros.evaluation.ablations.BackboneSizes", lambda: tiny_paper.SIZES)
+    monkeypatch.setattr("adads_ros.evaluation.ablated_models.BackboneSizes", lambda: tiny_paper.SIZES)
     [report] = reports("frames --limit 1 --variant a --depth-anything published")
     assert report["figures"]["bicubic.rmse_m"] < report["figures"]["(a) monocular.rmse_m"] < 1
     assert "aligned with the truth" in report["notes"][0]

@@ -1,18 +1,20 @@
+import os
 from dataclasses import replace
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from stills import disagreement, disc, sensed
 
 from adads_ros import Upsampler
 from adads_ros.errors import AdadsError
-from adads_ros.inference import backends
 from adads_ros.inference.graph import FrameGraph
+from adads_ros.inference.onnx_backend import PROVIDERS, OnnxGraph, providers
 from adads_ros.inference.per_size import PerSize
+from adads_ros.inference.signature import verify
+from adads_ros.inference.torch_backend import TorchBackend, cuda_works
 from adads_ros.model.weights import Weights
-
-onnxruntime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
 
 
 class Biased:
@@ -49,30 +51,16 @@ def test_auto_picks_onnx_runtime_which_agrees_with_torch(automatic, reference, p
 
 @pytest.mark.parametrize(("field", "factor"), [("depth", 1.002), ("depth", np.nan), ("uncertainty", 0.9)])
 def test_a_back_end_that_disagrees_is_refused(field, factor):
-    right = backends.TorchBackend(FrameGraph(Weights.read("compact").build(), True), torch.device("cpu"))
+    right = TorchBackend(FrameGraph(Weights.read("compact").build(), True), torch.device("cpu"))
     with pytest.raises(AdadsError, match="`biased` is refused"):
-        backends.verify(Biased(right, field, factor), right)
-
-
-def test_auto_runs_torch_whatever_stops_onnx_runtime(monkeypatch, caplog):
-    monkeypatch.setattr(backends, "to_onnx", lambda graph: b"not a graph")
-    assert Upsampler.load(device="cpu").backend == "torch"
-    assert "running torch in float32" in caplog.text
-
-
-def test_only_auto_passes_over_a_refused_back_end(monkeypatch, caplog):
-    monkeypatch.setattr(backends, "TOLERANCE", -1)
-    assert Upsampler.load(device="cpu").backend == "torch"
-    assert "is refused" in caplog.text
-    with pytest.raises(AdadsError, match="is refused"):
-        Upsampler.load(backend="onnxruntime")
+        verify(Biased(right, field, factor), right)
 
 
 @pytest.mark.parametrize("name", ["onnxruntime-cuda", "tensorrt"])
 def test_a_missing_provider_is_named(name):
-    if backends.PROVIDERS[name] in onnxruntime.get_available_providers():
+    if PROVIDERS[name] in onnxruntime.get_available_providers():
         pytest.skip("this build of ONNX Runtime has the provider")
-    with pytest.raises(AdadsError, match=backends.PROVIDERS[name]):
+    with pytest.raises(AdadsError, match=PROVIDERS[name]):
         Upsampler.load(backend=name)
 
 
@@ -86,12 +74,17 @@ def test_cameras_of_several_sizes_each_keep_their_session():
 
 def test_tensorrt_keeps_an_engine_for_each_model_and_size_with_cuda_behind_it(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    cases = [(b"a", (48, 64, 6, 8)), (b"a", (48, 64, 6, 8)), (b"b", (48, 64, 6, 8)), (b"a", (96, 128, 6, 8))]
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "1")
+    first, retrained = (OnnxGraph(b"a", {"weight": np.full(3, value)}) for value in (0, 1))
+    cases = [(graph, (48, 64, 6, 8)) for graph in (first, first, retrained, OnnxGraph(b"b"))] + [
+        (first, (96, 128, 6, 8))
+    ]
     for case in cases:
-        (first, options), (second, _) = backends.providers("tensorrt", 0, *case)
+        (first, options), (second, _) = providers("tensorrt", 0, *case)
         assert (first, second) == ("TensorrtExecutionProvider", "CUDAExecutionProvider")
         assert options["trt_engine_cache_enable"]
-    assert len(list(tmp_path.glob("adads_ros/tensorrt/*"))) == 3
+    assert len(list(tmp_path.glob("adads_ros/tensorrt/*"))) == 4
+    assert os.environ["NVIDIA_TF32_OVERRIDE"] == "0"
 
 
 def test_a_gpu_that_torch_has_no_kernels_for_means_the_cpu_and_a_warning(monkeypatch, caplog):
@@ -100,5 +93,5 @@ def test_a_gpu_that_torch_has_no_kernels_for_means_the_cpu_and_a_warning(monkeyp
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", no_kernel)
-    assert backends._device("auto", "auto").type == "cpu"
+    assert not cuda_works()
     assert "running on the CPU" in caplog.text

@@ -3,9 +3,10 @@ import torch
 from stills import disagreement, disc, sensed
 
 from adads_ros import Upsampler
-from adads_ros.inference.backends import PROVIDERS, TorchBackend
 from adads_ros.inference.cuda_graph import CudaGraphBackend
 from adads_ros.inference.graph import FrameGraph
+from adads_ros.inference.onnx_backend import PROVIDERS
+from adads_ros.inference.torch_backend import TorchBackend
 from adads_ros.model.weights import Weights
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

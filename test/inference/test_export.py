@@ -1,11 +1,13 @@
 import numpy as np
+import onnxruntime
 import pytest
 from stills import disagreement, disc, sensed
 
+from adads_ros import Upsampler
 from adads_ros.cli.main import main
+from adads_ros.errors import AdadsError
 
 onnx = pytest.importorskip("onnx", reason="the onnx extra is not installed")
-onnxruntime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
 
 # Each is marked as supported in the operator table of onnx-tensorrt 10.1 or an earlier one. Look a new one up first.
 IN_TENSORRT = {
@@ -83,6 +85,24 @@ def test_the_graph_holds_both_stages_and_chooses_the_timestep(tmp_path, referenc
         assert abs(timestep[0] - right.timestep) <= 1
         timesteps.add(timestep[0])
     assert len(timesteps) == 2
+
+    as_model, low = Upsampler.load(path), sensed(np.roll(truth, 4, 1), (11, 19), 0.01)
+    low[4:6, 2:5] = np.nan
+    assert disagreement(as_model(rgb, low).depth, reference(rgb, low).depth) < 1e-3
+    if options:
+        with pytest.raises(AdadsError, match="only 150x100 from 19x11"):
+            as_model(rgb[:90], low)
+
+
+def test_a_foreign_or_damaged_graph_is_named(tmp_path):
+    make, path = onnx.helper, tmp_path / "other.onnx"
+    x, y = (make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [3]) for name in "xy")
+    graph = make.make_graph([make.make_node("Relu", ["x"], ["y"])], "graph", [x], [y])
+    whole = make.make_model(graph, opset_imports=[make.make_opsetid("", 17)], ir_version=8).SerializeToString()
+    for content, cause in ((whole, "not one written by `adads export`"), (whole[:20], "damaged"), (b"", "damaged")):
+        path.write_bytes(content)
+        with pytest.raises(AdadsError, match=cause):
+            Upsampler.load(path)
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from adads_ros.inference.backends import open_backend
 from adads_ros.inference.graph import FrameGraph
+from adads_ros.inference.torch_backend import cuda_works, open_torch
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.paper.architecture import TAU, PaperArchitecture
 from adads_ros.model.priors.marigold import MarigoldPrior
@@ -154,7 +154,7 @@ def count():
 
 def time_a_frame():
     model = full_size(lcm_scheduler(), PaperArchitecture().trained_parts()).requires_grad_(False)
-    backend = open_backend(FrameGraph(model, True), "auto", "auto", 0, exportable=False)
+    backend = open_torch(FrameGraph(model, True), "cuda" if cuda_works() else "cpu", 0)
     on_gpu = backend.device != "cpu"
     rgb, truth = disc(*((480, 640) if on_gpu else (64, 64)))
     times_s = timeit.repeat(lambda: backend(rgb, truth[4::8, 4::8].copy()), number=1, repeat=20 if on_gpu else 1)

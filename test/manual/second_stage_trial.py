@@ -71,7 +71,6 @@ def as_paper_design(model, architecture):
         uncertainty=copy.deepcopy(model.uncertainty),
         tau=float(model.tau),
         min_alpha=float(model.min_alpha),
-        max_ratio=model.max_ratio,
     )
 
 

@@ -8,9 +8,10 @@ import torch
 from adads_ros.errors import AdadsError
 from adads_ros.model.holes import fill_holes
 from adads_ros.model.zones.architecture import ZonesArchitecture
-from adads_ros.model.zones.backbone import TAPS, TOKENS, WIDTH, Backbone
+from adads_ros.model.zones.backbone import TAPS
+from adads_ros.model.zones.backbone_file import NAME, read_backbone
 from adads_ros.model.zones.modes import SAME_SURFACE, modal_mean
-from adads_ros.model.zones.sizes import SIDE
+from adads_ros.model.zones.sizes import SIDE, TOKENS, WIDTH
 
 
 @torch.no_grad()
@@ -44,14 +45,20 @@ def test_competing_surfaces_give_the_likelier_one_and_not_their_mean():
     ("name", "content", "cause"),
     [
         ("gone.safetensors", None, "names no file"),
-        ("a.pth", b"pickle", "not a .safetensors"),
-        ("a.safetensors", b"cut", "is not vit_small"),
+        ("a.pth", b"pickle", "not the safetensors file"),
+        ("a.safetensors", b"cut", "not the safetensors file"),
     ],
 )
 def test_a_wrong_backbone_file_is_named(tmp_path, monkeypatch, name, content, cause):
-    pytest.importorskip("timm")
     if content:
         (tmp_path / name).write_bytes(content)
     monkeypatch.setenv("ADADS_BACKBONE", str(tmp_path / name))
     with pytest.raises(AdadsError, match=cause):
-        Backbone()
+        read_backbone()
+
+
+def test_the_backbone_is_read_as_timm_reads_it(backbone_file):
+    timm = pytest.importorskip("timm")
+    theirs = timm.create_model(NAME, True, pretrained_cfg_overlay={"file": backbone_file}, img_size=224).state_dict()
+    ours = {name: torch.from_numpy(array) for name, array in read_backbone().items()}
+    torch.testing.assert_close(ours, dict(theirs), atol=1e-6, rtol=0)

@@ -78,16 +78,10 @@ def test_the_sensor_chooses_the_model(auto):
         auto.for_sensor((8, 8))(textured((150, 150, 150), 0), np.ones((30, 30)))
 
 
-def test_onnx_runtime_passes_its_check_on_the_zones_model(auto):
-    pytest.importorskip("onnxruntime")
-    assert auto.for_sensor((8, 8)).backend == "onnxruntime"
-
-
 def test_without_the_backbone_compact_answers_and_one_line_gives_the_cure(tmp_path, monkeypatch, caplog):
-    pytest.importorskip("timm")
     monkeypatch.delenv("ADADS_BACKBONE", raising=False)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    model, (rgb, _, zones) = Upsampler.load(device="cpu", backend="torch"), box_before_silence()
+    model, (rgb, _, zones) = Upsampler.load(device="cpu"), box_before_silence()
     with caplog.at_level(logging.WARNING):
         assert all(np.isfinite(process(model, rgb, zones).depth).any() for _ in range(2))
     (line,) = caplog.messages

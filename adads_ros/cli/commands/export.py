@@ -17,7 +17,7 @@ from pathlib import Path
 
 from adads_ros.cli.options import add_settings_arguments, image_size, settings_from
 from adads_ros.cli.outputs import add_overwrite_argument, output_files
-from adads_ros.errors import AdadsError
+from adads_ros.errors import AdadsError, needs_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,8 @@ def run(args: argparse.Namespace) -> int:
     settings = settings_from(args)
     files = output_files(args, settings)
     files.claim(args.out)
-    from adads_ros.inference.export import export
+    with needs_extra("onnx"):
+        from adads_ros.inference.export import export
 
     sizes = (args.size[::-1], args.tof_size[::-1]) if args.size else None
     graph = export(settings.model, settings.second_stage, sizes)

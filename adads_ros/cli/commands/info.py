@@ -11,6 +11,8 @@ examples:
 import argparse
 import json
 
+from adads_ros.errors import needs_extra
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -26,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import yaml
 
-    from adads_ros.model.summary import summarise
+    with needs_extra("torch"):
+        from adads_ros.model.summary import summarise
 
     summary = summarise(args.model)
     if args.json:

@@ -1,14 +1,14 @@
 """The compact model's sizes, as its weights file records them."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from adads_ros.model.adads import AdaDS
-from adads_ros.model.compact.layers import Level
-from adads_ros.model.compact.networks import Calibration, Sampler, Uncertainty
-from adads_ros.model.compact.prior import CompactPrior
+if TYPE_CHECKING:
+    from adads_ros.model.adads import AdaDS
 
 MAX_RATIO = 20
+Level = tuple[int, int, int]
+"""A resolution level: its width, and its blocks on the way down and on the way up."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class CompactArchitecture:
     exports: ClassVar[bool] = True
     tunes_on_scenes: ClassVar[bool] = True
     clamps: ClassVar[bool] = True
+    max_ratio: ClassVar[int] = MAX_RATIO
+    side: ClassVar[int] = 0
 
     reader: Level = (32, 2, 2)
     calibration: tuple[Level, ...] = ((32, 0, 0), (48, 0, 1), (64, 3, 0))
@@ -27,7 +29,11 @@ class CompactArchitecture:
     sampler: tuple[Level, ...] = ((16, 0, 0),)
     uncertainty: tuple[Level, ...] = ((16, 0, 0), (32, 0, 1), (32, 2, 1))
 
-    def build(self) -> AdaDS:
+    def build(self) -> "AdaDS":
+        from adads_ros.model.adads import AdaDS
+        from adads_ros.model.compact.networks import Calibration, Sampler, Uncertainty
+        from adads_ros.model.compact.prior import CompactPrior
+
         return AdaDS(
             prior=CompactPrior(self.reader, self.prior),
             calibration=Calibration(self.calibration),
@@ -35,5 +41,4 @@ class CompactArchitecture:
             uncertainty=Uncertainty(self.uncertainty),
             tau=0.14,
             min_alpha=0.05,
-            max_ratio=MAX_RATIO,
         )

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from adads_ros.model.compact.layers import Level, channels_last
+from adads_ros.model.compact.architecture import Level
+from adads_ros.model.compact.layers import channels_last
 from adads_ros.model.compact.maps import STRIDE, block_mean, blur, dot, local_extremes, to_blocks, weighted_sum
 from adads_ros.model.compact.reader import Reader
 from adads_ros.model.resample import Grids, centres, per_geometry

@@ -6,10 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adads_ros.model.compact.architecture import Level
 from adads_ros.model.compact.maps import PIXELS
-
-Level = tuple[int, int, int]
-"""A resolution level: its width, and its blocks on the way down and on the way up."""
 
 
 class Block(nn.Conv2d):

@@ -6,8 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adads_ros.model.compact.architecture import Level
 from adads_ros.model.compact.context import IMAGE_CHANNELS, CompactContext
-from adads_ros.model.compact.layers import Head, Level, PixelHead, UNet, channels_last
+from adads_ros.model.compact.layers import Head, PixelHead, UNet, channels_last
 from adads_ros.model.compact.maps import PIXELS, STRIDE, block_mean, local_extremes, weighted_sum
 
 LEAST_ERROR = 5e-4  # of the range

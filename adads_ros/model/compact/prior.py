@@ -6,8 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adads_ros.model.compact.architecture import Level
 from adads_ros.model.compact.context import IMAGE_CHANNELS, CompactContext, Encoder
-from adads_ros.model.compact.layers import Head, Level, PixelHead, UNet, channels_last
+from adads_ros.model.compact.layers import Head, PixelHead, UNet, channels_last
 from adads_ros.model.compact.maps import PIXELS, STRIDE, block_mean, dot, from_blocks, to_blocks
 from adads_ros.model.priors.protocol import stable_diffusion_schedule
 
@@ -62,9 +63,10 @@ class Denoiser(nn.Module):
         with torch.autocast(z.device.type, enabled=False):
             misfits = context.grids.spread(_misfits(z.detach(), context), STRIDE, "cubic")
             # Kernels that sum to 0 see only what a block's mean colour, which is in the image latent, leaves out.
-            kernels = 8 * (self.grain.weight - self.grain.weight.mean((2, 3), keepdim=True))
-            if torch.jit.is_tracing():  # TensorRT wants constant kernels, and the exporter cannot fold a mean
-                kernels = torch.tensor(kernels.tolist(), device=z.device)
+            # TensorRT wants constant kernels, and the exporter can fold a sum of slices but not a mean.
+            weight = self.grain.weight
+            total = sum(weight[..., y : y + 1, x : x + 1] for y in range(STRIDE) for x in range(STRIDE))
+            kernels = 8 * (weight - total / PIXELS)
             grain = F.conv2d(context.rgb, kernels, stride=STRIDE)
         misfits_and_noise = channels_last(misfits, (2 * alpha - 1).expand_as(misfits[:, :1]))
         x = self.stem(context.image) + self.latent(channels_last(surface)) + self.news(misfits_and_noise)

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adads_ros.model.compact.layers import Head, Level, UNet, channels_last
+from adads_ros.model.compact.architecture import Level
+from adads_ros.model.compact.layers import Head, UNet, channels_last
 from adads_ros.model.compact.maps import blur, local_extremes
 
 LEAST_RANGE = 0.004  # of log depth

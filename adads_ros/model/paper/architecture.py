@@ -2,14 +2,17 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field
-from torch import nn
 
 from adads_ros.errors import needs_extra
-from adads_ros.model.adads import AdaDS
 from adads_ros.model.paper.sizes import BackboneSizes, Level
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from adads_ros.model.adads import AdaDS
 
 TAU = 0.14  # in Marigold's latent units
 
@@ -23,6 +26,8 @@ class PaperArchitecture:
     exports: ClassVar[bool] = False
     tunes_on_scenes: ClassVar[bool] = False
     clamps: ClassVar[bool] = False
+    max_ratio: ClassVar[int] = 0
+    side: ClassVar[int] = 0
 
     prior: str = "prs-eth/marigold-depth-lcm-v1-0"
     snap_timesteps: bool = False
@@ -31,8 +36,9 @@ class PaperArchitecture:
     depth_branch: tuple[Level, Level, Level] = ((96, 2, 2), (192, 2, 2), (384, 6, 0))
     sampler: tuple[Level, Level, Level] = ((96, 2, 2), (192, 2, 2), (384, 3, 0))
 
-    def build(self) -> AdaDS:
+    def build(self) -> "AdaDS":
         with needs_extra("paper"):
+            from adads_ros.model.adads import AdaDS
             from adads_ros.model.priors.marigold import MarigoldPrior
 
             parts: dict[str, Any] = self.trained_parts()
@@ -40,7 +46,7 @@ class PaperArchitecture:
             prior = MarigoldPrior.load(os.environ.get("ADADS_PRIOR") or self.prior, self.snap_timesteps)
         return AdaDS(prior=prior, tau=TAU, min_alpha=self.min_alpha, **parts)
 
-    def trained_parts(self) -> dict[str, nn.Module]:
+    def trained_parts(self) -> dict[str, "nn.Module"]:
         """Everything but the prior, untrained. It needs no download."""
         with needs_extra("paper"):
             from adads_ros.model.paper.networks import Calibration, Sampler, Uncertainty

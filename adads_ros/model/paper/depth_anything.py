@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 import torch.nn.functional as F
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.models.vision_transformer import VisionTransformer
@@ -14,6 +15,9 @@ PUBLISHED_PATCH = 14
 
 class ImageBranch(nn.Module):
     """All of it but the output layers."""
+
+    mean: Tensor
+    std: Tensor
 
     def __init__(self, sizes: BackboneSizes, patch: int) -> None:
         super().__init__()
@@ -39,11 +43,13 @@ class ImageBranch(nn.Module):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(width, sizes.fusion, 3, padding=1, bias=False) for width in neck)
         self.fuse = nn.ModuleList(_Fusion(sizes.fusion, has_skip=level > 0) for level in range(4))
+        for name, values in (("mean", IMAGENET_DEFAULT_MEAN), ("std", IMAGENET_DEFAULT_STD)):
+            self.register_buffer(name, torch.tensor(values)[:, None, None], persistent=False)
 
     def pyramid(self, rgb: Tensor) -> list[Tensor]:
         """Features of RGB in 0..1, from fine to coarse: at 1/4, 1/8, 1/16 and 1/32 for a 16-pixel patch."""
-        mean, std = (rgb.new_tensor(values)[:, None, None] for values in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD))
-        taps = self.vit.forward_intermediates((rgb - mean) / std, self.taps, norm=True, intermediates_only=True)
+        image = (rgb - self.mean) / self.std
+        taps = self.vit.forward_intermediates(image, self.taps, norm=True, intermediates_only=True)
         return [self.narrow[level](self.resize[level](self.project[level](tap))) for level, tap in enumerate(taps)]
 
     def fused(self, pyramid: Sequence[Tensor], size: Sequence[int]) -> Tensor:

@@ -1,35 +1,32 @@
 """Frozen DINOv2 ViT-S, whose tokens say which parts of a photograph are one thing."""
 
 import warnings
+from typing import Any
 
 import torch
 import torch.nn.functional as F
-from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from adads_ros.errors import AdadsError, needs_extra
-from adads_ros.model.zones.backbone_file import NAME, find_backbone
+from adads_ros.errors import needs_extra
+from adads_ros.model.zones.backbone_file import NAME, read_backbone
+from adads_ros.model.zones.sizes import TOKENS
 
-TOKENS, WIDTH = 16, 384  # along a side, and of each
 TAPS = (7, 11)  # the earlier block's tokens know more of surfaces, and the last one's more of things
 _PATCH = 14
 
 
 class Backbone(nn.Module):
+    mean: Tensor
+    std: Tensor
+
     def __init__(self) -> None:
         super().__init__()
-        with needs_extra("zones"), warnings.catch_warnings():
+        with needs_extra("torch"), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # torchvision's, of operators that timm does not use
             import timm
 
-        path = find_backbone()
-        try:
-            # timm would unpickle a file of another suffix.
-            if path.suffix != ".safetensors":
-                raise AdadsError("it is not a .safetensors file")
-            self.vit = timm.create_model(NAME, True, pretrained_cfg_overlay={"file": path}, img_size=TOKENS * _PATCH)
-        except (AdadsError, SafetensorError, RuntimeError, KeyError) as error:
-            raise AdadsError(f"{path} is not {NAME}: {str(error).partition(chr(10))[0]}") from error
+        self.vit: Any = timm.create_model(NAME, img_size=TOKENS * _PATCH)
+        self.vit.load_state_dict({name: torch.from_numpy(array) for name, array in read_backbone().items()})
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name])[:, None, None], persistent=False)
         self.eval().requires_grad_(False)

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from adads_ros.model.compact.layers import Block, Head, LowerLevel, channels_last
 from adads_ros.model.resample import Grids
-from adads_ros.model.zones.backbone import TAPS, TOKENS
+from adads_ros.model.zones.backbone import TAPS
 from adads_ros.model.zones.context import ZonesContext, layout, zone_offsets
 from adads_ros.model.zones.likeness import HEADS, TRAITS, Likeness, PlaceWeights, Share, shared
 from adads_ros.model.zones.modes import modal_mean
-from adads_ros.model.zones.sizes import PLACES
+from adads_ros.model.zones.sizes import PLACES, TOKENS
 
 _ZONE_WIDTH, _KEY_WIDTH = 32, 16
 

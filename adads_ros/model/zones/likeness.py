@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from adads_ros.model.compact.layers import channels_last
 from adads_ros.model.resample import per_geometry
-from adads_ros.model.zones.backbone import TAPS, TOKENS, WIDTH
-from adads_ros.model.zones.sizes import PLACES
+from adads_ros.model.zones.backbone import TAPS
+from adads_ros.model.zones.sizes import PLACES, TOKENS, WIDTH
 
 TRAITS = 16
 # How much each tap's cosine counts in a token's weights on the others, and how far those reach, in tokens.

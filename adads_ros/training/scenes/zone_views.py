@@ -8,8 +8,8 @@ import torch
 from numpy.random import Generator
 
 from adads_ros.maps.arrays import resize_nearest
-from adads_ros.model.zones.backbone import TAPS, TOKENS, WIDTH, Backbone
-from adads_ros.model.zones.sizes import SIDE
+from adads_ros.model.zones.backbone import TAPS, Backbone
+from adads_ros.model.zones.sizes import SIDE, TOKENS, WIDTH
 from adads_ros.training.colour_faults import sense_colour
 from adads_ros.training.scenes.cards import cards
 from adads_ros.training.scenes.floors import from_the_floor
@@ -76,7 +76,7 @@ def _photographed(rgb: np.ndarray, rng: Generator) -> np.ndarray:
     if rng.random() < 0.3:
         rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     if rng.random() < 0.06:
-        unseen, turned = rng.integers(4, SIDE // 6), np.rot90(rgb, rng.integers(4))
+        unseen, turned = rng.integers(4, SIDE // 6), np.rot90(rgb, int(rng.integers(4)))
         turned[:unseen] = turned[unseen]
     return rgb
 
