@@ -46,7 +46,7 @@ GPU_PYTHON ?= 3.12
 DOWNLOAD = $(RUN) pip download --only-binary :all: --python-version $(GPU_PYTHON) --dest build/wheels
 gpu-wheels: setup
 	$(DOWNLOAD) pydantic importlib_metadata
-	$(DOWNLOAD) --no-deps diffusers
+	$(DOWNLOAD) --no-deps diffusers onnxruntime
 
 setup: .venv/.ready
 

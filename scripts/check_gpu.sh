@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the CUDA tests, and times the compact model and the full-size paper model at 640x480.
+# Runs the CUDA tests, and times each model, the paper's at full size, at 640x480.
 # usage: scripts/check_gpu.sh [WHEELS]
 # WHEELS is a folder from `make gpu-wheels`, for a machine that has torch but no network.
 set -euo pipefail
@@ -15,5 +15,6 @@ python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torc
 status=0
 python -m pytest -q test/inference/test_cuda.py || status=1
 python -m adads_ros.cli bench --size 640x480 -p device:=cuda || status=1
+python -m adads_ros.cli bench --size 640x480 --tof-size 8x8 -p device:=cuda || status=1
 python test/manual/paper_cost.py time || status=1
 exit $status
