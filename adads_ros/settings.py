@@ -11,8 +11,8 @@ from pydantic.fields import FieldInfo
 
 from adads_ros.errors import AdadsError
 
-FILL_PX_DEG = 0.8
-"""The unit of `output.fill_px`: a pixel of a ToF that has 80 across 64 degrees."""
+FORMER_NAMES = {"output.fill_px": ("output.fill_deg", 0.8)}
+"""Stored configs may hold these. Each has its name now, and the factor to that unit."""
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -128,9 +128,7 @@ class OutputSettings(_Group):
     infinite_beyond_range: bool = Field(
         default=False, description="32FC1 depth is +Inf if too far and -Inf if too near, as in REP 117, and not NaN."
     )
-    fill_px: float = Field(
-        default=3.0, ge=0, le=100, description="How far holes are filled, in ToF pixels of 0.8° whatever the sensor."
-    )
+    fill_deg: float = Field(default=2.4, ge=0, le=180, description="How far into a hole depth is filled.")
 
 
 class CloudSettings(_Group):
@@ -171,7 +169,7 @@ class Settings(_Group):
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with `changes`, given by dotted names, or an error that names the bad one."""
-        return updated(self, changes)
+        return updated(self, dict(_as_named_now(*change) for change in changes.items()))
 
 
 def updated(settings: M, changes: Mapping[str, Any]) -> M:
@@ -188,6 +186,13 @@ def updated(settings: M, changes: Mapping[str, Any]) -> M:
         return settings.model_validate(tree)
     except ValidationError as error:
         raise AdadsError("; ".join(_explain(problem, known) for problem in error.errors())) from error
+
+
+def _as_named_now(name: str, value: Any) -> tuple[str, Any]:
+    if name not in FORMER_NAMES:
+        return name, value
+    name, factor = FORMER_NAMES[name]
+    return name, round(value * factor, 9) if type(value) in (int, float) else value
 
 
 def flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from adads_ros.errors import AdadsError
 from adads_ros.rig_files import as_settings, with_rig_files
-from adads_ros.settings import FIELDS, Settings, closest_name, flatten
+from adads_ros.settings import FIELDS, FORMER_NAMES, Settings, closest_name, flatten
 from adads_ros.yaml_files import parse_yaml, read_yaml
 
 CONFIG_DIR = Path(__file__).parent / "config"
@@ -130,6 +130,7 @@ def without_foreign(values: Mapping[str, Any], warn: Callable[[str], None]) -> d
     for name, value in values.items():
         if (
             name in FIELDS
+            or name in FORMER_NAMES
             or is_ros_parameter(name)
             or ("." in name and difflib.get_close_matches(name, FIELDS, cutoff=0.88))
         ):

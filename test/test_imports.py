@@ -19,7 +19,7 @@ LAYERS = [
     ["geometry"],
     ["decoding", "motion"],
     ["alignment", "trust"],
-    ["inference", "sensor"],
+    ["inference"],
     ["pipeline", "datasets", "extrinsics"],
     ["evaluation", "training"],
     ["report", "demo"],

@@ -150,3 +150,10 @@ def test_the_library_takes_whatever_the_commands_take_and_dicts(saved):
 def test_anything_else_is_refused_by_its_type_or_name(source, cause):
     with pytest.raises(AdadsError, match=cause):
         to_settings(source)
+
+
+def test_a_stored_config_may_give_the_fill_in_its_former_unit(tmp_path):
+    (path := tmp_path / "old.yaml").write_text("/**:\n  ros__parameters:\n    output:\n      fill_px: 5\n")
+    assert load_settings([path]).output.fill_deg == 4
+    assert load_settings([path], ["output.fill_deg:=1"]).output.fill_deg == 1
+    assert Settings().updated({"output.fill_px": 3}) == Settings()

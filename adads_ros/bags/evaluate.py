@@ -17,7 +17,9 @@ from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.maps.edges import edges
 from adads_ros.pipeline import previews
 from adads_ros.pipeline.intake import Frame
-from adads_ros.pipeline.process import Pipeline, Result, Scene
+from adads_ros.pipeline.process import Pipeline
+from adads_ros.pipeline.results import Result
+from adads_ros.pipeline.scenes import Scene
 from adads_ros.report.closeups import Closeups
 from adads_ros.report.collector import Collector
 from adads_ros.report.measures import APPEARANCE, OURS, PROXY, PROXY_ACCURACY, STEADINESS
@@ -51,7 +53,7 @@ def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None
     report = judge.collector.report(
         source.bag.path.resolve().name,
         basis=basis,
-        facts={**source.inputs, **({"truth": truth.topic} if truth else {}), **_facts(scene, pipeline)},
+        facts={**source.inputs, **({"truth": truth.topic} if truth else {}), **_facts(result)},
         notes=[*source.losses(), *(truth.notes if truth else ())],
         figures={
             "paired_fraction": source.paired_fraction,
@@ -82,7 +84,7 @@ class _Judge:
         latency_s = time.perf_counter() - started
 
         scene, inside = result.scene, result.scene.grid.window.slices
-        rgb, measured, uncertainty = scene.guide, scene.grid.depth, result.uncertainty[inside]
+        rgb, measured, uncertainty = scene.grid_rgb, scene.grid.depth, result.uncertainty[inside]
         name = f"frame {len(self.collector.frames) + 1}, at {time_s:.2f} s"
         of_any_frame = {"valid_fraction": result.valid_fraction, "skew_s": frame.skew_s}
         if scene.lack:  # it counts against valid_fraction, and has no error and no model's latency to measure
@@ -144,9 +146,9 @@ def _accuracy(depths: dict[str, Array], uncertainty: Array, truth: Array) -> Sco
     return {name: metrics.scores(depth, truth, uncertainty if name == OURS else None) for name, depth in depths.items()}
 
 
-def _facts(scene: Scene, pipeline: Pipeline) -> dict[str, str]:
-    model, window, defaults = pipeline.model, scene.grid.window, Settings().values()
-    changed = {name: value for name, value in pipeline.settings.values().items() if value != defaults[name]}
+def _facts(result: Result) -> dict[str, str]:
+    scene, model, window, defaults = result.scene, result.model, result.scene.grid.window, Settings().values()
+    changed = {name: value for name, value in scene.settings.values().items() if value != defaults[name]}
     return {
         "sizes": "{1}x{0} of depth, upsampled to ".format(*scene.grid.depth.shape) + f"{window.width}x{window.height}",
         "model": f"{model.name} on {model.device}, through {model.backend}",

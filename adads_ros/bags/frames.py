@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import dropwhile, islice, pairwise
+from itertools import islice, pairwise
 
 from tqdm import tqdm
 
@@ -69,8 +69,6 @@ class FrameSource:
         if not (truth or needs_tf(settings.tof)):
             self.transforms = []
         self._infos = [topic for role, topic in self.inputs.items() if role in (RGB_INFO, TOF_INFO)]
-        self._awaits_first_pair = False
-        """In a later run, whose colour frames must not get an answer that is carried from the run before."""
         self._read_ahead_ns: dict[str, int] = {}
         """How far into the recording each TF topic has been read ahead."""
         self.start_ns, self.stop_ns = (
@@ -206,7 +204,7 @@ class FrameSource:
         """A recorder often gets CameraInfo and TF after the first images, which they describe no less."""
         stop_ns = next((each for each in self.bag.resets_ns if each > start_ns), END_OF_TIME_NS)
         self._intake.forget_joints()
-        self._read_ahead_ns, self._awaits_first_pair = {}, start_ns > 0
+        self._read_ahead_ns = {}
         for topic in self._infos if start_ns else ():
             for entry in islice(self.bag.entries([topic], start_ns, stop_ns), 1):
                 self._add(entry)
@@ -228,11 +226,7 @@ class FrameSource:
         earlier = self._colours.flush() if ends else []
         if entry and entry.topic == self.inputs[RGB_IMAGE]:
             pairs = [self._intake.frame_of(entry.message, None, entry.time_ns), *pairs]
-        frames = earlier + [frame for each in pairs for frame in self._colours.add(each)]
-        if self._awaits_first_pair:
-            frames = list(dropwhile(lambda frame: frame.tof is None, frames))
-            self._awaits_first_pair = not frames
-        return frames
+        return earlier + [frame for each in pairs for frame in self._colours.add(each)]
 
     def _strided(self, frames: list[Frame]) -> Iterator[Frame]:
         for frame in frames:

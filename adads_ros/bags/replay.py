@@ -17,7 +17,9 @@ from adads_ros.decoding.image_files import write_ply, write_png
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.outputs import STATUS_TOPIC, TOPICS, Outputs
 from adads_ros.pipeline.process import Pipeline
-from adads_ros.pipeline.results import ColourScene, Result, Scene
+from adads_ros.pipeline.results import Result
+from adads_ros.pipeline.scenes import ColourScene, Scene
+from adads_ros.pipeline.stream import Stream
 
 NODE = "/adads"
 # Copied messages travel with the next frame, or a fast /tf would use up the read-ahead. These bound their wait.
@@ -35,7 +37,8 @@ class _Step:
     """The messages to copy, and then the frame that follows them, if any."""
 
     copies: list[Entry] = field(default_factory=list)
-    scene: Scene | ColourScene | None = None
+    stream: Stream | None = None
+    scene: ColourScene | None = None
     result: Result | None = None
     recorded_ns: int = 0
     latency_s: float = 0.0
@@ -51,7 +54,7 @@ def replay(source: FrameSource, pipeline: Pipeline, destinations: Destinations) 
             bag = stack.enter_context(write_bag(destinations.bag, destinations.files, compress=destinations.compress))
         if destinations.video:
             video = stack.enter_context(write_video(destinations.video, destinations.files))
-        sink = _Sink(source, pipeline, destinations, bag, video)
+        sink = _Sink(source, destinations, bag, video)
         with (
             write_behind() as later,
             closing(read_ahead(_steps(source, pipeline, _copied_topics(source, destinations)))) as steps,
@@ -59,7 +62,7 @@ def replay(source: FrameSource, pipeline: Pipeline, destinations: Destinations) 
             suppress(KeyboardInterrupt),
         ):
             for step in steps:
-                _estimate(step, source, pipeline)
+                _answer(step, source)
                 if isinstance(step.scene, Scene) and step.result is not None:
                     rig.add(step.scene)
                 later(sink.write, step)
@@ -84,7 +87,8 @@ def _steps(source: FrameSource, pipeline: Pipeline, copied: set[str]) -> Iterato
         if not isinstance(item, Entry):
             started = time.perf_counter()
             with source.rejecting():
-                step.scene = pipeline.look(item) if item.tof is None else pipeline.prepare(item)
+                step.stream = pipeline.stream_for(item)
+                step.scene = step.stream.prepare(item)
             step.latency_s = time.perf_counter() - started
             step.recorded_ns, step.dropped_frames = item.arrived_ns, source.rejected
         elif item.topic in copied:
@@ -96,25 +100,20 @@ def _steps(source: FrameSource, pipeline: Pipeline, copied: set[str]) -> Iterato
     yield step
 
 
-def _estimate(step: _Step, source: FrameSource, pipeline: Pipeline) -> None:
-    if step.scene is not None:
+def _answer(step: _Step, source: FrameSource) -> None:
+    if step.stream and step.scene:
         started = time.perf_counter()
         with source.rejecting():
-            step.result = pipeline.estimate(step.scene) if isinstance(step.scene, Scene) else pipeline.carry(step.scene)
+            step.result = step.stream.answer(step.scene)
         step.latency_s += time.perf_counter() - started
 
 
 class _Sink:
     def __init__(
-        self,
-        source: FrameSource,
-        pipeline: Pipeline,
-        destinations: Destinations,
-        bag: BagWriter | None,
-        video: Video | None,
+        self, source: FrameSource, destinations: Destinations, bag: BagWriter | None, video: Video | None
     ) -> None:
-        self._input_topics, self._pipeline, self._to, self._bag = source.bag.topics, pipeline, destinations, bag
-        self._outputs, self._video = Outputs(pipeline, bag_messages()), video
+        self._input_topics, self._to, self._bag, self._video = source.bag.topics, destinations, bag, video
+        self._outputs = Outputs(bag_messages())
         self.frames = 0
 
     def write(self, step: _Step) -> None:
@@ -151,4 +150,4 @@ class _Sink:
                     write_png(partial, pixels)
         if self._to.ply_folder is not None:
             with self._to.files.writing(self._to.ply_folder / f"{stem}_points.ply") as partial:
-                write_ply(partial, self._pipeline.cloud(result))
+                write_ply(partial, result.cloud)

@@ -1,7 +1,7 @@
 """Whether a recording's rig is calibrated. `eval` and `replay` both ask here, so that they say the same."""
 
 from adads_ros.alignment.misalignment import Misalignment, MisalignmentMonitor
-from adads_ros.pipeline.results import Scene
+from adads_ros.pipeline.scenes import Scene
 from adads_ros.report.verdicts import RigCheck
 
 
@@ -12,8 +12,8 @@ class RigChecker:
         self._watch, self._verdicts = MisalignmentMonitor(least_looks=1), list[Misalignment]()
 
     def add(self, scene: Scene) -> None:
-        cells, camera = scene.registration.cells, scene.registration.rig.guide
-        if verdict := self._watch.add(scene.tof_view, cells, camera, scene.view_ns, scene.tof_ns):
+        cells, camera = scene.pair.registration.cells, scene.pair.rig.guide
+        if verdict := self._watch.add(scene.pair.guide, cells, camera, scene.pair_ns, scene.tof_ns):
             self._verdicts.append(verdict)
 
     @property

@@ -14,8 +14,8 @@ from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.pipeline.captures import DepthDecoder
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_IMAGE, Frame
 from adads_ros.pipeline.pairing import NearestPairer, Pair
-from adads_ros.pipeline.results import Scene
 from adads_ros.pipeline.rig_sources import NoExtrinsicsError, tof_pose
+from adads_ros.pipeline.scenes import Scene
 from adads_ros.settings import TofSettings
 from adads_ros.stamps import stamp_ns
 

@@ -12,14 +12,13 @@ from adads_ros.maps.arrays import Array, fill_holes, resize_nearest
 from adads_ros.settings import TofSettings
 
 PLAUSIBLE_M = (0.02, 100.0)
-FARTHEST_ANSWER = 0.55
-"""Of the far stand-in: a little behind the farthest reading."""
 _SATURATED = 65535  # also in a 16-bit image that has been given a wider type
 _PLANE_SHARE = 0.9  # of the farthest reading, from which others lie on a renderer's far plane, with its noise
 _RADIAL_PLANE_SHARE = 0.5  # a plane's middle is this much nearer than the corners of a view of 120 degrees
 _TINY_M = 0.005  # a scene this small is in the wrong unit,
 _SHRINKING = 0.01  # if the scale is under this share of the usual one, and has given no frame in range yet
-_SPECK_CELLS, _SPECK_DEG, _SPECK_AGREEMENT = 5, 1.0, 1.1
+_SPECK_CELLS, _SPECK_AGREEMENT = 5, 1.1
+_COARSE_CELLS = 64  # along the longer side
 
 
 class Scaler:
@@ -78,7 +77,7 @@ class Scaler:
         return bool(is_round) or math.isclose(top_m, self._far_plane_m, rel_tol=1 - _PLANE_SHARE)
 
 
-def without_junk(depth: Array, cell_deg: float) -> Array:
+def without_junk(depth: Array) -> Array:
     """Blank specks: a few cells amid no returns, of which no two agree. Drivers keep counters in such places.
 
     A single cell may be a small thing that is alone in range, and so may each zone of a coarse sensor.
@@ -86,7 +85,7 @@ def without_junk(depth: Array, cell_deg: float) -> Array:
     measured = (depth > 0).view(np.uint8)
     counts = cv2.boxFilter(measured, -1, (_SPECK_CELLS,) * 2, normalize=False, borderType=cv2.BORDER_CONSTANT)
     rows, columns = np.divmod(np.flatnonzero(measured & (counts > 1) & (counts <= _SPECK_CELLS)), depth.shape[1])
-    if cell_deg > _SPECK_DEG or not len(rows):
+    if max(depth.shape) <= _COARSE_CELLS or not len(rows):
         return depth
     padded = np.pad(depth, _SPECK_CELLS // 2, constant_values=np.nan)
     around = sliding_window_view(padded, (_SPECK_CELLS,) * 2)[rows, columns]
@@ -96,18 +95,6 @@ def without_junk(depth: Array, cell_deg: float) -> Array:
     junk, clean = touching & ~agree, depth.copy()
     clean[rows[junk], columns[junk]] = np.nan
     return clean
-
-
-def with_far_stand_in(depth: Array) -> tuple[Array, float]:
-    """Cells for the model, in which those that are too near are holes.
-
-    Those that are too far get a depth behind all others, so that their outlines are drawn. It is returned too, or 0.
-    """
-    if not (infinite := np.isinf(depth)).any():
-        return depth, 0.0
-    beyond = depth == np.inf
-    far_m = np.float32(2) * depth[np.isfinite(depth)].max(initial=_TINY_M) * beyond.any()
-    return np.where(beyond, far_m, np.where(infinite, np.float32(np.nan), depth)), float(far_m)
 
 
 def to_sensor_size(depth: Array, enlargement: float) -> Array:

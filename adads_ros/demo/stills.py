@@ -50,8 +50,8 @@ def run_in_process(still: Still, settings: Settings, repeats: int = 1) -> Answer
     for _ in range(repeats):
         started_s = time.perf_counter()
         result = pipeline(still.frame(Messages()))
-        cloud = pipeline.cloud(result)
+        cloud = result.cloud
         latency_s = time.perf_counter() - started_s
     rgb, grid = result.scene.view.rgb, result.scene.grid
-    timing = latency_s, result.inference_s, str(pipeline.upsampler.device)
+    timing = latency_s, result.inference_s, result.model.device
     return Answer(rgb, grid.depth, previews.overlay(rgb, grid), result.depth, result.uncertainty, cloud, *timing)

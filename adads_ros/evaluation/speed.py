@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -16,12 +15,12 @@ import numpy as np
 from adads_ros.alignment.displacement import find_alignment
 from adads_ros.evaluation.baselines import classical
 from adads_ros.evaluation.moving_scene import moving_frame
-from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.inference.estimate import AnyModel, DepthEstimate
 from adads_ros.inference.onnx_backend import default_threads
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.messages import Messages
 from adads_ros.pipeline.outputs import RESULT_TOPICS, Outputs
-from adads_ros.pipeline.process import Model, Pipeline, load_upsampler
+from adads_ros.pipeline.process import Pipeline, load_upsampler
 from adads_ros.settings import Settings
 
 WARM_UPS = 2
@@ -57,8 +56,7 @@ class Bench:
         cv2.setNumThreads(settings.threads or default_threads())
 
     def describe(self) -> dict[str, str | int]:
-        chosen: Any = self.upsampler
-        chosen = chosen.for_sensor(self._tof_size[::-1]) if self._tof_size else chosen
+        chosen = self.upsampler.for_sensor(self._tof_size[::-1]) if self._tof_size else self.upsampler
         model, device, backend = chosen.name, chosen.device, chosen.backend
         processor = processor_name(device)
         return {
@@ -80,16 +78,17 @@ class Bench:
             )
 
     def _jobs(self, frame: Frame) -> dict[str, Callable[[], object]]:
-        pipeline, outputs = self._pipeline, Outputs(self._pipeline, Messages())
+        pipeline, outputs = self._pipeline, Outputs(Messages())
         result = pipeline(frame)
-        rgb, depth = result.scene.guide, result.scene.grid.depth
+        rgb, depth = result.scene.grid_rgb, result.scene.grid.depth
         rig = {"tof.registered": False, "tof.pose": _BESIDE}
-        registered, in_a_rig = (Pipeline(pipeline.settings.updated(each), _Once(self.upsampler)) for each in ({}, rig))
+        unaligned = pipeline.settings.updated({"align": False})  # alignment is timed with the model, and by itself
+        registered, in_a_rig = (Pipeline(unaligned.updated(each), _Once(self.upsampler)) for each in ({}, rig))
         carrying = Pipeline(pipeline.settings.updated({"output.rate": "rgb"}), self.upsampler)
         carrying(frame)
         later = replace(moving_frame(Messages(), *result.scene.view.camera.size, 2, self._tof_size), tof=None)
         return {
-            "decode": lambda: pipeline.prepare(frame),
+            "decode": lambda: pipeline.stream.prepare(frame),
             "model": lambda: self.upsampler(rgb, depth),
             "cloud and messages": lambda: list(outputs.of_result(replace(result), TOPICS)),
             "filtered depth": lambda: replace(result).filtered,
@@ -108,7 +107,7 @@ class Bench:
 class _Once:
     """Repeats a model's first answer, so that only what is around it is timed."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: AnyModel) -> None:
         self._model = model
         self._answer: DepthEstimate | None = None
 

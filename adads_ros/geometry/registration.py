@@ -1,4 +1,4 @@
-"""The colour image brought to the ToF's own cells, and the model's answer thrown back.
+"""The colour image brought to the ToF's own cells, and the model's answer reprojected.
 
 Resampling coarse depth would erase where an edge falls within a cell, so only dense images are resampled. Both ways
 use one map, which stretches like a rubber sheet and never folds or tears. Near surfaces carry a rim of background with
@@ -29,16 +29,23 @@ _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 @dataclass(frozen=True)
 class Reprojection:
-    """Depth that has been thrown back, at places in the colour image."""
+    """Depth from the guide, as the colour camera sees it."""
 
     depth: Array
-    """z in the colour camera's frame. NaN outside the ToF's view."""
+    """z in the colour camera's frame."""
     tof_depth: Array
     """The same surfaces' z in the ToF's frame."""
     source: Array
     """The pixel of the guide that each value lies in, as an index into the flattened image."""
     shadowed: Array
-    """Where the ToF does not see that surface, which was taken from beside the place."""
+    """Where the ToF does not see that surface, so that its depth was taken from beside the shadow."""
+    outside: Array
+    """Beyond the ToF's view, where the guide's border goes on."""
+    in_place: bool = False
+
+    def of(self, on_guide: Array) -> Array:
+        """Another map, moved likewise."""
+        return on_guide if self.in_place else on_guide.take(self.source)
 
 
 @dataclass(frozen=True)
@@ -80,13 +87,14 @@ class Registration:
         return image if self.in_place else warp.sample(image, self._guide_sources, cv2.INTER_NEAREST)
 
     def to_colour(self, depth: Array) -> Reprojection:
-        """Throw the ToF's z at each pixel of the guide back onto every pixel of the colour image."""
+        """Reproject the ToF's z at each pixel of the guide onto every pixel of the colour image."""
         if self.in_place:
-            return Reprojection(depth, depth, self.rig.colour.indices, np.zeros(depth.shape, bool))
-        return self._land(depth, None)
+            nowhere = np.zeros(depth.shape, bool)
+            return Reprojection(depth, depth, self.rig.colour.indices, nowhere, nowhere, in_place=True)
+        return self._reproject(depth, None)
 
     def grid(self) -> DepthGrid:
-        """The cells themselves, thrown back."""
+        """The cells themselves, reprojected."""
         rig, window = self.rig, self.rig.window
         if self.in_place:
             return DepthGrid(self.cells, window)
@@ -95,12 +103,12 @@ class Registration:
         filled, size = fill_holes(self.cells)[0], (3 * self.cells.shape[1], 3 * self.cells.shape[0])
         blocks, at_edge = (resize_nearest(each, *size) for each in (filled, edges(filled)))
         enlarged = np.where(at_edge, blocks, cv2.resize(filled, size))
-        landing = self._land(enlarged, centres + np.array([window.left, window.top], np.float32))
-        measured = resize_nearest(np.isfinite(self.cells), *size).take(landing.source) & ~landing.shadowed
-        return DepthGrid(np.where(measured, landing.depth, np.float32(np.nan)), window)
+        seen = self._reproject(enlarged, centres + np.array([window.left, window.top], np.float32))
+        measured = seen.of(resize_nearest(np.isfinite(self.cells), *size)) & ~(seen.shadowed | seen.outside)
+        return DepthGrid(np.where(measured, seen.depth, np.float32(np.nan)), window)
 
-    def _land(self, depth: Array, at: Array | None) -> Reprojection:
-        """Read depth that has the guide's view for these places in the colour image, or for all of its pixels."""
+    def _reproject(self, depth: Array, at: Array | None) -> Reprojection:
+        """Read depth that has the guide's view for these coordinates in the colour image, or for all of its pixels."""
         rig, sheet = self.rig, self._sheet_on_colour
 
         def spread(at_nodes: Array, how: int = cv2.INTER_LINEAR) -> Array:
@@ -108,16 +116,16 @@ class Registration:
                 warp.to_pixels(at_nodes, *rig.colour.size, how) if at is None else warp.between_nodes(at_nodes, at, how)
             )
 
-        indices = rig.surely_seen if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
-        sampler = DepthSampler(depth)
+        indices = rig.guide.indices if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
+        in_view, sampler = rig.surely_seen if at is None else np.ones(depth.shape, np.uint8), DepthSampler(depth)
 
-        def look_up(on_guide: Array) -> tuple[Array, Array]:
-            places = warp.rescaled(on_guide, rig.guide.shape, depth.shape)
-            return warp.take(indices, places, -1).astype(np.intp), sampler.at(places)
+        def look_up(on_guide: Array) -> tuple[Array, Array, Array]:
+            there = warp.rescaled(on_guide, rig.guide.shape, depth.shape)
+            return warp.sample(indices, there, cv2.INTER_NEAREST), sampler.at(there), warp.take(in_view, there, 0) == 0
 
-        at_nodes = warp.coordinates(*self._on_guide(rig.node_lines, sheet))
-        source, z = look_up(spread(at_nodes))
-        outside, shadowed = source < 0, np.zeros(source.shape, bool)
+        at_nodes = self._displaced(rig.colour.nodes if rig.in_place else rig.on_guide(rig.node_lines, sheet))
+        source, z, outside = look_up(spread(at_nodes))
+        shadowed = np.zeros(source.shape, bool)
         if rig.parallax_px_m:
             # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
             behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
@@ -128,23 +136,24 @@ class Registration:
             rim = np.flatnonzero((slip > _TOLERANCE_PX / rig.parallax_px_m) & ~outside)
             pixels = (rig.colour.pixels if at is None else at).reshape(-1, 2).take(rim, axis=0)
             first = z.take(rim)
-            own, second = look_up(warp.coordinates(*self._on_guide(rig.sight_lines(*pixels.T), 1 / first)))
+            own, second, beyond = look_up(self._displaced(rig.on_guide(rig.sight_lines(*pixels.T), 1 / first)))
             holds = np.abs(1 / second - 1 / first) < slip.take(rim) / 4
             shadowed.put(rim, ~holds & is_step(first, second))
-            outside.put(rim[own < 0], True)
+            outside.put(rim[beyond], True)
             z.put(rim[holds], second[holds])
             source.put(rim[holds], own[holds])
         seen_z = rig.colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))
-        seen_z[outside] = np.nan
-        return Reprojection(seen_z, z, source, shadowed)
+        return Reprojection(seen_z, z, source.astype(np.intp), shadowed, outside | (seen_z <= 0))
 
     @cached_property
     def _guide_sources(self) -> Array:
-        """For each pixel of the guide, its place in the colour image."""
+        """For each pixel of the guide, its coordinates in the colour image."""
         rig = self.rig
         x, y = rig.guide.node_rays
         if self.displacement is not None:
             moved = rig.guide.nodes + self.displacement
+            if rig.in_place:
+                return warp.to_pixels(moved, *rig.guide.size)
             x, y = np.moveaxis(warp.between_nodes(np.dstack([x, y]), moved), -1, 0)
         at_nodes = warp.coordinates(*rig.colour.project(*rig.to_colour(x, y, self._sheet)[:2]))
         return warp.to_pixels(at_nodes, *rig.guide.size)
@@ -207,19 +216,13 @@ class Registration:
             cv2.dilate(gradient, _RING) > _LEAST_STEP * of_a_plane
         )  # a floor stretches too, if the ToF is nearer to it
 
-    def _on_guide(self, lines: Array, nearness: Array) -> tuple[Array, Array]:
-        columns, rows = (np.fmax(axis, warp.NOWHERE_PX) for axis in self.rig.on_guide(lines, nearness))
+    def _displaced(self, at: Array) -> Array:
+        """A shift of a few pixels is too fine to say where the ToF's view ends, so it blanks no border."""
         if self.displacement is None:
-            return columns, rows
-        moved = warp.before_displacement(warp.coordinates(columns, rows), self.displacement)
-        width, height = self.rig.guide.size
-        return _kept_in_view(moved[..., 0], columns, width), _kept_in_view(moved[..., 1], rows, height)
-
-
-def _kept_in_view(moved: Array, before: Array, side: int) -> Array:
-    """A shift of a few pixels is too fine to say where the ToF's view ends, so it blanks no border."""
-    inside = np.clip(moved, np.minimum(before, warp.NODE_PX), np.maximum(before, side - 1 - warp.NODE_PX))
-    return moved + np.clip(inside - moved, -warp.NODE_PX, warp.NODE_PX)
+            return at
+        moved, last = warp.before_displacement(at, self.displacement), np.array(self.rig.guide.size, np.float32) - 1
+        inside = np.clip(moved, np.minimum(at, warp.NODE_PX), np.maximum(at, last - warp.NODE_PX))
+        return moved + np.clip(inside - moved, -warp.NODE_PX, warp.NODE_PX)
 
 
 def _with_rims(cells: Array, pitch_px: float) -> Array:

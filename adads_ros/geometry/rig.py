@@ -26,8 +26,6 @@ class Rig:
 
         `before` is the same cameras before a joint moved. Its sizes are kept, since a new one stalls the model.
         """
-        if min(tof.size) < 2:
-            raise AdadsError(f"the depth is {tof.width}x{tof.height}: it needs at least two rows and two columns")
         self.tof, self.colour, self.pose = tof, colour, pose
         self._rotation: list[list[float]] = pose[:3, :3].tolist()
         self._colour_origin: list[float] = np.linalg.inv(pose)[:3, 3].tolist()
@@ -61,9 +59,9 @@ class Rig:
         x, y, (ox, oy, oz) = x / z, y / z, self._colour_origin
         return np.stack([x, y, ox - oz * x, oy - oz * y, 1 / z])
 
-    def on_guide(self, lines: Array, nearness: Array | float) -> tuple[Array, Array]:
-        """The guide's columns and rows of the points of this nearness on `sight_lines`."""
-        return self.guide.project(lines[0] + nearness * lines[2], lines[1] + nearness * lines[3])
+    def on_guide(self, lines: Array, nearness: Array | float) -> Array:
+        """The guide's coordinates of the points of this nearness on `sight_lines`."""
+        return warp.coordinates(*self.guide.project(lines[0] + nearness * lines[2], lines[1] + nearness * lines[3]))
 
     def colour_z(self, tof_z: Array, gain: Array) -> Array:
         """z in the colour camera's frame. `gain` is the last row of `sight_lines`."""
@@ -78,9 +76,9 @@ class Rig:
 
     @cached_property
     def surely_seen(self) -> Array:
-        """`guide.indices`, with -1 along the border if parallax makes that uncertain."""
-        inner = self.guide.indices[1:-1, 1:-1]
-        return np.pad(inner, 1, constant_values=-1) if self.parallax_px_m else self.guide.indices
+        """1 on the guide, but 0 along its border if parallax makes that uncertain."""
+        whole = np.ones(self.guide.shape, np.uint8)
+        return np.pad(whole[1:-1, 1:-1], 1) if self.parallax_px_m else whole
 
     @cached_property
     def z_gain(self) -> Array:
@@ -89,8 +87,8 @@ class Rig:
 
     @cached_property
     def node_tracks(self) -> tuple[Array, Array]:
-        """Those rays as straight tracks on the guide: the place of infinity, and the move for each unit of nearness."""
-        far, near = (warp.coordinates(*self.on_guide(self.node_lines, nearness)) for nearness in (0.0, 1.0))
+        """Those rays as straight tracks on the guide: where infinity is, and the move for each unit of nearness."""
+        far, near = (self.on_guide(self.node_lines, nearness) for nearness in (0.0, 1.0))
         return far, near - far
 
     @cached_property
@@ -105,6 +103,12 @@ class Rig:
         (x, y), (ox, oy, oz), small = self.guide.node_rays, self._colour_origin, 0.01
         moved = warp.coordinates(*self.guide.project(x + small * (ox - oz * x), y + small * (oy - oz * y)))
         return (moved - self.guide.nodes) / small
+
+    @property
+    def middle_parallax(self) -> Array | None:
+        """That of the guide's middle. None for two cameras in one place."""
+        rows, columns = self.guide.nodes.shape[:2]
+        return self.node_parallax[rows // 2, columns // 2] if self.parallax_px_m else None
 
     @property
     def colour_pitch_px(self) -> tuple[float, float]:
@@ -143,6 +147,8 @@ class Rig:
 
 def rig_for(tof: Camera, colour: Camera, pose: Array, before: Rig | None) -> Rig:
     """The rig `before`, for as long as it holds."""
+    if min(tof.size) < 2:
+        raise AdadsError(f"the depth is {tof.width}x{tof.height}: it needs at least two rows and two columns")
     if before is None or (before.tof, before.colour) != (tof, colour):
         return Rig(tof, colour, pose)
     return before if np.array_equal(before.pose, pose) else Rig(before.tof, before.colour, pose, before)

@@ -41,6 +41,12 @@ def pose_of(pose: Sequence[float] | Array) -> Pose:
     return pose_from_matrix(matrix) if matrix.shape == (4, 4) else tuple(matrix.ravel().tolist())
 
 
+def moved(points: Array, pose: Array) -> Array:
+    """[3, ...]. A matrix product would wake BLAS's threads, which then spin against the model's."""
+    rows = pose[:3].astype(points.dtype)
+    return np.einsum("ij,j...->i...", rows[:, :3], points) + rows[:, 3].reshape(3, *[1] * (points.ndim - 1))
+
+
 class Link(NamedTuple):
     """A frame's parent, and its poses there by time. A static link has no stamps and one pose."""
 

@@ -1,9 +1,13 @@
-"""What the model answers."""
+"""What a model is, and what it answers."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from adads_ros.maps.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -20,3 +24,38 @@ class DepthEstimate:
     """The calibration stage's mean sigma (Eq. 11), in the prior's latent units."""
     support: NDArray[np.float32] | None = None
     """The chance that `depth` is within a tenth of the truth, from a model that says where its answer ends."""
+
+
+class Model(ABC):
+    """What `sharpen` runs."""
+
+    name: str
+    device: str
+    backend: str
+    align: bool
+    """Whether its guide should be aligned first."""
+
+    @abstractmethod
+    def run(self, guide: Array, cells: Array) -> DepthEstimate:
+        """The networks alone, on uint8 RGB and float32 metres of the same view, with NaN in holes."""
+
+    def for_sensor(self, cells: tuple[int, ...]) -> "Model":
+        """The model that answers a ToF of these rows and columns."""
+        return self
+
+
+AnyModel = Callable[[Array, Array], DepthEstimate]
+"""An `Upsampler`, or a model of the user's own that is called like one."""
+
+
+def as_model(model: AnyModel) -> Model:
+    return model if isinstance(model, Model) else _UsersModel(model)
+
+
+class _UsersModel(Model):
+    def __init__(self, call: AnyModel) -> None:
+        self._call, self.align = call, True
+        self.name, self.device, self.backend = (str(getattr(call, key, "own")) for key in ("name", "device", "backend"))
+
+    def run(self, guide: Array, cells: Array) -> DepthEstimate:
+        return self._call(guide, cells)

@@ -1,6 +1,5 @@
 """The library's front door."""
 
-import copy
 import logging
 import threading
 from collections.abc import Callable
@@ -11,27 +10,24 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from adads_ros.alignment.displacement import Alignment, find_alignment
 from adads_ros.decoding.readings import without_junk
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.image_pair import ImagePair
 from adads_ros.inference.backends import open_model
-from adads_ros.inference.estimate import DepthEstimate
+from adads_ros.inference.estimate import DepthEstimate, Model
+from adads_ros.inference.sharpening import sharpen
 from adads_ros.inference.signature import Backend
-from adads_ros.maps import warp
-from adads_ros.maps.arrays import resize_nearest
+from adads_ros.maps.arrays import MAX_PIXELS, MAX_SIDE_PX, resize_nearest
 from adads_ros.maps.edges import edges
 from adads_ros.model.weights_file import Architecture
 from adads_ros.model.zones.sizes import MAX_ZONES
-from adads_ros.trust.filling import judge_holes
 from adads_ros.trust.settling import settled
 from adads_ros.trust.surfaces import within_readings
 
-MAX_SIDE, MAX_PIXELS = 8192, 4096 * 4096
 DEPTH_LIMITS_M = (1e-6, 1e6)
-_USUAL_VIEW_DEG = 60  # along the longer side. Arrays come without a calibration
 
 
-class Upsampler:
+class Upsampler(Model):
     """Turns a colour image and coarse depth with the same field of view into sharp depth."""
 
     def __init__(self, name: str, backend: Backend, architecture: Architecture, align: bool) -> None:
@@ -39,7 +35,6 @@ class Upsampler:
         self.align = align and not architecture.side  # a model for zones is trained on ones that lie a little astray
         self._run, self._clamp = backend, architecture.clamps
         self._max_ratio, self._side = architecture.max_ratio, architecture.side
-        self._judges_holes = True
         self._for_zones: Callable[[], Upsampler | None] = lambda: None
 
     @classmethod
@@ -74,51 +69,16 @@ class Upsampler:
         """The model that answers a ToF of these rows and columns. `zones` is loaded when the first one needs it."""
         return (self._for_zones() if max(cells) <= MAX_ZONES else None) or self
 
-    def for_rig(self) -> "Upsampler":
-        """The same loaded model, for a `Pipeline`, which aligns and judges holes by its cameras' true geometry."""
-        bare = copy.copy(self)
-        bare.align = bare._judges_holes = False
-        return bare
-
     def __call__(self, rgb: np.ndarray, depth: np.ndarray) -> DepthEstimate:
         """Take uint8 RGB [H, W, 3] and float metres [h, w], in which 0 and NaN mean no measurement.
 
         Every pixel is answered, but for those that are too far (+Inf) or too near (-Inf), and a frame with no reading.
         """
         _check(rgb, depth)
-        if (chosen := self.for_sensor(depth.shape)) is not self:
-            return chosen(rgb, depth)
-        rgb, cells = np.ascontiguousarray(rgb), _measurements(depth)
-        height, width = rgb.shape[:2]
-        if np.isnan(cells).all():
-            nothing = np.full((height, width), np.nan, np.float32)
-            return DepthEstimate(nothing, nothing.copy(), 0, 0.0)
-        out_of_range = np.isinf(np.ma.filled(depth, 0))
-        pixel_deg = _USUAL_VIEW_DEG / max(height, width)
-        if self._judges_holes:
-            cells = without_junk(cells, pixel_deg * width / cells.shape[1])
-        alignment = find_alignment(rgb, cells) if self.align else Alignment()
-        if (displacement := alignment.displacement) is not None:
-            at = warp.to_pixels(warp.nodes(width, height) + displacement, width, height)
-            rgb = warp.sample(rgb, at, cv2.INTER_NEAREST)
+        return sharpen(ImagePair.of_one_view(np.ascontiguousarray(rgb), _cells(depth)), self).estimate
 
-        estimate = self._estimate(rgb, cells)
-        depth, uncertainty = estimate.depth, estimate.uncertainty
-        if not (np.isfinite(depth).all() and np.isfinite(uncertainty).all()):
-            raise AdadsError("the model's answer for this frame is not finite")
-        uncertainty = alignment.widened(uncertainty, depth)
-        if self._judges_holes and estimate.support is None and (holes := np.isnan(cells)).any():
-            uncertainty = np.maximum(uncertainty, judge_holes(rgb, holes, pixel_deg).least_doubt(width, height) * depth)
-        if displacement is not None:
-            at = warp.to_pixels(warp.before_displacement(warp.nodes(width, height), displacement), width, height)
-            depth, uncertainty = (warp.sample(each, at, cv2.INTER_NEAREST) for each in (depth, uncertainty))
-        if out_of_range.any():
-            unanswered = resize_nearest(out_of_range, width, height)
-            depth, uncertainty = (np.where(unanswered, np.float32(np.nan), each) for each in (depth, uncertainty))
-        return replace(estimate, depth=depth, uncertainty=uncertainty)
-
-    def _estimate(self, rgb: np.ndarray, cells: np.ndarray) -> DepthEstimate:
-        height, width = rgb.shape[:2]
+    def run(self, guide: np.ndarray, cells: np.ndarray) -> DepthEstimate:
+        height, width = guide.shape[:2]
         size = working_size((height, width), (cells.shape[0], cells.shape[1]), self._max_ratio)
         if self._side:
             if max(cells.shape) > MAX_ZONES:
@@ -129,8 +89,10 @@ class Upsampler:
             size = self._side, self._side
         shrunk = size != (height, width)
         estimate = self._run(
-            cv2.resize(rgb, size[::-1], interpolation=cv2.INTER_AREA) if shrunk else rgb, np.fmax(cells, 0)
+            cv2.resize(guide, size[::-1], interpolation=cv2.INTER_AREA) if shrunk else guide, np.fmax(cells, 0)
         )
+        if not (np.isfinite(estimate.depth).all() and np.isfinite(estimate.uncertainty).all()):
+            raise AdadsError("the model's answer for this frame is not finite")
         if self._clamp:
             depth, uncertainty = settled(within_readings(estimate.depth, cells), estimate.uncertainty, cells)
             estimate = replace(estimate, depth=depth, uncertainty=uncertainty)
@@ -187,16 +149,16 @@ def _check(rgb: np.ndarray, depth: np.ndarray) -> None:
     if depth.dtype.kind != "f":
         raise AdadsError(f"depth must be float metres, not the type {depth.dtype}: divide millimetres by 1000")
     height, width = rgb.shape[:2]
-    if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:
-        raise AdadsError(f"rgb is {width}x{height}: the limits are {MAX_SIDE} a side and {MAX_PIXELS} pixels")
+    if max(height, width) > MAX_SIDE_PX or height * width > MAX_PIXELS:
+        raise AdadsError(f"rgb is {width}x{height}: the limits are {MAX_SIDE_PX} a side and {MAX_PIXELS} pixels")
     if any(cells == 1 < pixels for cells, pixels in zip(depth.shape, rgb.shape, strict=False)) and depth.size > 1:
         raise AdadsError(f"depth is {depth.shape[1]}x{depth.shape[0]}: it needs at least two rows and two columns")
     if depth.shape[0] > height or depth.shape[1] > width:
         raise AdadsError(f"depth ({depth.shape[1]}x{depth.shape[0]}) is larger than rgb ({width}x{height})")
 
 
-def _measurements(depth: np.ndarray) -> np.ndarray:
-    """A float32 copy with NaN wherever there is no measurement."""
+def _cells(depth: np.ndarray) -> np.ndarray:
+    """As the node decodes them: a float32 copy with NaN for no measurement, and the infinities as they are."""
     metres = np.ma.filled(depth, 0).astype(np.promote_types(depth.dtype, np.float32), copy=False)
-    valid = (metres > DEPTH_LIMITS_M[0]) & (metres < DEPTH_LIMITS_M[1])
-    return np.ascontiguousarray(np.where(valid, metres, np.nan), np.float32)
+    valid = ((metres > DEPTH_LIMITS_M[0]) & (metres < DEPTH_LIMITS_M[1])) | np.isinf(metres)
+    return without_junk(np.ascontiguousarray(np.where(valid, metres, np.nan), np.float32))

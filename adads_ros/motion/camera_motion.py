@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.transforms import moved
 from adads_ros.maps.arrays import Array
 from adads_ros.motion.flow import Match
 
@@ -97,12 +98,6 @@ def depth_slopes(x: Array, y: Array, z: Array) -> Array:
     """[6, ...]: how the logarithm of that point's depth does."""
     zero = 0 * x
     return np.array([y, -x, zero, zero, zero, 1 / z])
-
-
-def moved(points: Array, pose: Array) -> Array:
-    """[3, ...]. A matrix product would wake BLAS's threads, which then spin against the model's."""
-    rows = pose[:3].astype(points.dtype)
-    return np.einsum("ij,j...->i...", rows[:, :3], points) + rows[:, 3].reshape(3, *[1] * (points.ndim - 1))
 
 
 def _values(pose: Array) -> Array:

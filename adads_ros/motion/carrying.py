@@ -8,11 +8,12 @@ import numpy as np
 
 from adads_ros.geometry.camera import Camera
 from adads_ros.geometry.rectification import ColourView
+from adads_ros.geometry.transforms import moved
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array, local_max, local_min, resize_nearest
 from adads_ros.maps.edges import STEP
 from adads_ros.maps.spread import depth_range
-from adads_ros.motion.camera_motion import depth_slopes, moved
+from adads_ros.motion.camera_motion import depth_slopes
 from adads_ros.motion.flow import Thumbnail, rough_moves
 from adads_ros.motion.following import Followed, Sighting, find_pace, follow
 
@@ -34,8 +35,8 @@ class Origin:
     ) -> None:
         self.camera, self.depth, self.uncertainty = view.camera, depth, uncertainty
         image = Thumbnail(view.rgb)
-        small = (resize_nearest(each, *image.size) for each in (depth, uncertainty))
-        self.sighting = Sighting(image, view.camera.resized(*image.size), *small, time_s=time_s)
+        small, sigma = (resize_nearest(each, *image.size) for each in (depth, uncertainty))
+        self.sighting = Sighting(image, view.camera.resized(*image.size), small, sigma, time_s)
         self.background = np.where(resize_nearest(too_far, *image.size), np.float32(np.inf), self.sighting.depth)
 
         before: list[Sighting] = last._recent if last and last.camera == view.camera else []
@@ -43,7 +44,7 @@ class Origin:
         while len(before) > 1 and time_s - before[1].time_s >= _PACE_GAP_S:
             del before[0]
         self.pace = find_pace(before[0] if before else None, self.sighting)
-        self._recent = [*before, self.sighting]
+        self._recent: list[Sighting] = [*before, self.sighting]
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Carried:
 
         points, places = points[:, kept], places[kept]
         z = np.maximum(np.abs(points[2]), 1e-3)
-        doubt = followed.motion.deviation(depth_slopes(*(points[:2] / z), z), z)
+        doubt = followed.motion.deviation(depth_slopes(points[0] / z, points[1] / z, z), z)
         return points, np.fmax(doubt, np.where(places >= 0, self.nearer.take(places), 0)) > STEP - 1
 
     @cached_property
@@ -100,7 +101,7 @@ class Carried:
         new = (~flow.explained | (flow.sources < 0)).view(np.uint8)
         behind = cv2.dilate(np.fmin(self.origin.background, np.inf), _RIM, iterations=2)
         outlines = (behind > (1 + _HIGH_STEP) * self.origin.background).take(flow.sources) & (flow.sources >= 0)
-        around = cv2.dilate(cv2.morphologyEx(new & ~outlines, cv2.MORPH_CLOSE, _GAPS) | new, _RIM)
+        around = cv2.dilate(cv2.max(cv2.morphologyEx(new & ~outlines, cv2.MORPH_CLOSE, _GAPS), new), _RIM)
         return np.where(outlines, cv2.morphologyEx(new, cv2.MORPH_OPEN, _RIM), around).view(bool)
 
     @cached_property

@@ -121,7 +121,7 @@ class DepthDecoder:
             depth = np.flip(depth, int(across)).copy()
             camera = camera if self.settings.registered else camera.mirrored(across=across)
         camera = self._camera = self._camera if self._camera == camera else camera  # the old one knows its rays
-        return readings.without_junk(depth * camera.z_per_range if radial else depth, camera.pixel_deg), camera
+        return readings.without_junk(depth * camera.z_per_range if radial else depth), camera
 
 
 def _size(image: Array) -> tuple[int, int]:

@@ -35,6 +35,8 @@ class Frame:
     skew_s: float = 0.0
     arrived_ns: int = 0
     """When the later image came, by the steady clock or by a recorder's."""
+    run: int = 0
+    """It changes whenever time starts again. Nothing is carried from one run to another."""
 
     def messages(self) -> dict[str, Any]:
         """What a driver would publish, by topic, with CameraInfo first so that the images find it."""
@@ -51,10 +53,20 @@ class Intake:
         self._infos: dict[str, Any] = {}
         self._transforms = TransformTree()
         self._frame_ids: tuple[str, str] | None = None
-        self.restart(settings.sync)
+        self._earlier_runs = 0
+        self._pair_by(settings.sync)
 
     def restart(self, sync: SyncSettings) -> None:
         """Drop the waiting images and pair by these settings from now on. CameraInfo and TF stay."""
+        self._earlier_runs = self.run + 1
+        self._pair_by(sync)
+
+    @property
+    def run(self) -> int:
+        """That of the frames that are made now."""
+        return self._earlier_runs + self.pairer.jumps
+
+    def _pair_by(self, sync: SyncSettings) -> None:
         self.pairer = self._make_pairer(sync)
         close = SyncSettings(tolerance_s=_CONFIDENCE_TOLERANCE_S, queue_size=sync.queue_size)
         self.confidence_pairer = NearestPairer(close, lead=TOF_IMAGE, partner=TOF_CONFIDENCE)
@@ -102,7 +114,7 @@ class Intake:
     def frame_of(self, rgb: Any, tof: Any, arrived_ns: int = 0) -> Frame:
         """Images, with what is known of their cameras now."""
         infos = self._infos.get(RGB_INFO), self._infos.get(TOF_INFO)
-        return Frame(rgb, tof, *infos, transforms=self._transforms, arrived_ns=arrived_ns)
+        return Frame(rgb, tof, *infos, transforms=self._transforms, arrived_ns=arrived_ns, run=self.run)
 
     def _must_wait(self, frame: Frame, now_ns: float) -> bool:
         crowded = len(self._awaiting_tf) > max(self.pairer.settings.queue_size, _MAX_AWAITING)

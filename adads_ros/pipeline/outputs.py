@@ -1,6 +1,6 @@
 """What each output topic carries. Names are relative to the node: `depth/image` is `/adads/depth/image`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from adads_ros.maps.arrays import Array, to_millimetres
 from adads_ros.pipeline import previews
 from adads_ros.pipeline.messages import CAMERA_INFO, FRAME_STATUS, IMAGE, POINT_CLOUD, Messages
-from adads_ros.pipeline.process import Pipeline, Result, Scene
+from adads_ros.pipeline.results import Result
+from adads_ros.pipeline.scenes import Scene
 from adads_ros.trust.states import State
 
 BRING_UP_TOPICS = {"tof/registered": IMAGE, "overlay": IMAGE}
@@ -23,6 +24,7 @@ RESULT_TOPICS = {
     "depth/preview": IMAGE,
     "uncertainty/preview": IMAGE,
 }
+_ACTED_ON = ("depth/filtered", "points")
 STATUS_TOPIC = "status"
 TOPICS = {**RESULT_TOPICS, **BRING_UP_TOPICS, STATUS_TOPIC: FRAME_STATUS}
 
@@ -30,8 +32,9 @@ TOPICS = {**RESULT_TOPICS, **BRING_UP_TOPICS, STATUS_TOPIC: FRAME_STATUS}
 class Outputs:
     """Builds the messages of the topics that are wanted, and does no work for the others."""
 
-    def __init__(self, pipeline: Pipeline, messages: Messages) -> None:
-        self._pipeline, self._messages = pipeline, messages
+    def __init__(self, messages: Messages) -> None:
+        self._messages = messages
+        self._answered_ns = self._acted_on_ns = -1
 
     def of_scene(self, scene: Scene, wanted: Iterable[str] = BRING_UP_TOPICS) -> Iterator[tuple[str, Any]]:
         """(topic, message) for those of `BRING_UP_TOPICS` that are wanted."""
@@ -42,8 +45,20 @@ class Outputs:
         }
         return ((topic, builders[topic]()) for topic in wanted if topic in builders)
 
-    def of_result(self, result: Result, wanted: Iterable[str] = RESULT_TOPICS) -> Iterator[tuple[str, Any]]:
-        """(topic, message) for those of `RESULT_TOPICS` that are wanted."""
+    def of_result(self, result: Result, wanted: Collection[str] = RESULT_TOPICS) -> Iterator[tuple[str, Any]]:
+        """(topic, message) for those of `RESULT_TOPICS` that are wanted.
+
+        Where carrying has lost obstacles, the topics that a robot acts on get the measured answer, once and in order.
+        """
+        yield from self._built(result, [topic for topic in wanted if topic not in _ACTED_ON])
+        if acted_on := [topic for topic in wanted if topic in _ACTED_ON]:
+            sure, stamp_ns = result.to_act_on, result.scene.colour.stamp_ns
+            time_started_again, self._answered_ns = stamp_ns < self._answered_ns, stamp_ns
+            if time_started_again or sure is result or sure.scene.colour.stamp_ns > self._acted_on_ns:
+                self._acted_on_ns = sure.scene.colour.stamp_ns
+                yield from self._built(sure, acted_on)
+
+    def _built(self, result: Result, wanted: Iterable[str]) -> Iterator[tuple[str, Any]]:
         header, image, depth = self._header(result.scene), self._messages.image, result.depth
         builders = {
             "depth/camera_info": lambda: self._messages.camera_info(header, result.scene.view.camera),
@@ -51,7 +66,7 @@ class Outputs:
             "depth/filtered": lambda: image(header, _encoded(result.filtered, result)),
             "uncertainty/image": lambda: image(header, result.uncertainty),
             "rgb/image": lambda: image(header, result.scene.view.rgb),
-            "points": lambda: self._messages.cloud(header, self._pipeline.cloud(result)),
+            "points": lambda: self._messages.cloud(header, result.cloud),
             "depth/preview": lambda: image(header, previews.depth_preview(depth)),
             "uncertainty/preview": lambda: image(header, previews.uncertainty_preview(result.uncertainty, depth)),
         }
@@ -60,13 +75,13 @@ class Outputs:
     def status(self, result: Result, *, latency_s: float, dropped_frames: int) -> Any:
         return self._messages.class_named(FRAME_STATUS)(
             header=self._header(result.scene),
-            model=str(self._pipeline.model.name),
-            device=str(self._pipeline.model.device),
+            model=result.model.name,
+            device=result.model.device,
             latency_s=float(latency_s),
             inference_s=result.inference_s,
             skew_s=result.scene.skew_s,
-            timestep=int(result.timestep),
-            mean_sigma=float(result.mean_sigma),
+            timestep=int(result.estimate.timestep),
+            mean_sigma=float(result.estimate.mean_sigma),
             valid_fraction=float(result.valid_fraction),
             dropped_frames=dropped_frames,
         )

@@ -1,5 +1,6 @@
 """Which calibrations and which pose apply to a frame. Nothing is assumed: what is unknown is an error."""
 
+import copy
 import re
 from collections.abc import Callable, Collection
 from typing import Any
@@ -46,8 +47,11 @@ class IntrinsicsSource:
         """The last calibration, and the size of the image that it served."""
         self._resized_ns: int | None = None
 
-    def forget(self) -> None:
-        self._accepted = self._resized_ns = None
+    def restarted(self) -> "IntrinsicsSource":
+        """One that has seen no image, and need not read its file again."""
+        source = copy.copy(self)
+        source._accepted = source._resized_ns = None
+        return source
 
     def stated_size(self, info: Any) -> tuple[int, int]:
         """For readings that come in no grid. 0x0 if it is not known."""
@@ -76,7 +80,7 @@ class IntrinsicsSource:
         if calibration.warning:
             self._warn(f"{source} is doubtful: {calibration.warning}; check {self._camera}.calibration")
         if self._accepted and self._accepted[0] == stated and size not in (self._accepted[1], stated.raw.size):
-            self._doubt_new_size(info, self._accepted[1], size, stamp)
+            self._check_new_size(info, self._accepted[1], size, stamp)
         self._accepted, self._resized_ns = (stated, size), None
         return calibration
 
@@ -100,14 +104,15 @@ class IntrinsicsSource:
             return calibration.reversed()
         return calibration
 
-    def _doubt_new_size(self, info: Any, old: tuple[int, int], new: tuple[int, int], stamp: int) -> None:
+    def _check_new_size(self, info: Any, old: tuple[int, int], new: tuple[int, int], stamp: int) -> None:
         """A new mode may be a crop, which only a CameraInfo from after the change can tell from a scaled copy."""
         change = "{}/image has changed from {}x{} to {}x{}".format(self._camera, *old, *new)
         if self._fixed:
             self._warn(f"{change}, and is taken to have the same field of view: check {self._camera}.calibration")
             return
-        self._resized_ns = stamp if self._resized_ns is None else min(self._resized_ns, stamp)
-        if not (stamp_ns(info) and stamp_ns(info) >= self._resized_ns):
+        earlier_ns = self._resized_ns  # another thread may clear it
+        self._resized_ns = resized_ns = stamp if earlier_ns is None else min(earlier_ns, stamp)
+        if not (stamp_ns(info) and stamp_ns(info) >= resized_ns):
             raise AdadsError(f"{change}: waiting for its new CameraInfo")
 
 

@@ -41,7 +41,7 @@ class Closeups:
             pictures = rgb[part], *(previews.depth_preview(each[part], range_m) for each in (raw, depth))
             crops.append(Crop(*(resize_nearest(picture, _SHOWN_PX, _SHOWN_PX) for picture in pictures)))
 
-        rig, z = scene.registration.rig, scene.tof.depth
+        rig, z = scene.pair.rig, scene.tof.depth
         readings = np.stack([*rig.tof.rays, np.ones_like(z)], -1)[np.isfinite(z)] * z[np.isfinite(z), None]
         readings = readings[np.isfinite(readings[:, 0])] @ rig.pose[:3, :3].T + rig.pose[:3, 3]
         ours = np.stack([result.cloud[axis] for axis in "xyz"], -1)

@@ -12,7 +12,6 @@ from adads_ros.evaluation.ablations import Ablations
 from adads_ros.evaluation.benchmark import try_frame
 from adads_ros.evaluation.protocols import DEFAULTS, parse_protocols
 from adads_ros.evaluation.published import quotations
-from adads_ros.inference.upsampler import Upsampler
 from adads_ros.pipeline.process import load_upsampler
 from adads_ros.report.collector import Collector
 from adads_ros.report.report import Report
@@ -29,7 +28,6 @@ def evaluate_dataset(
     entries = _evenly(everything, limit or len(everything))
     protocols = parse_protocols(names or [DEFAULTS.get(layout, "tof" if any(e.has_tof for e in entries) else "x8")])
     upsampler = load_upsampler(settings)
-    assert isinstance(upsampler, Upsampler)
     others = ablations.methods(settings.model, upsampler.device, settings.align)
 
     collectors = {protocol.name: Collector() for protocol in protocols}

@@ -53,11 +53,11 @@ class Diagnostics:
 
 
 def _figures(session: Session) -> dict[str, Any]:
-    processor, meters, model = session.processor, session.inputs.meters, session.processor.pipeline.model
+    processor, meters, model = session.processor, session.inputs.meters, session.processor.pipeline.stream.last_model
     misalignment = processor.pipeline.misalignment
     return {
         "model": model.name,
-        "device": str(model.device),
+        "device": model.device,
         "backend": model.backend,
         "sync_policy": session.intake.pairer.name,
         "rgb_rate_hz": meters[RGB_IMAGE].rate_hz,

@@ -8,7 +8,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from adads_ros.errors import AdadsError
-from adads_ros.pipeline.process import Model
+from adads_ros.inference.estimate import AnyModel
 from adads_ros.ros.diagnostics import Diagnostics
 from adads_ros.ros.parameters import Parameters
 from adads_ros.ros.session import PAUSE_S, Session
@@ -20,7 +20,7 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 class AdadsNode(LifecycleNode):
     """Loads the model on configure, and subscribes on activate. With `autostart` it does both at once."""
 
-    def __init__(self, load_model: Callable[[Settings], Model]) -> None:
+    def __init__(self, load_model: Callable[[Settings], AnyModel]) -> None:
         super().__init__("adads")
         self._load_model = load_model
         self._session: Session | None = None

@@ -19,12 +19,19 @@ class Parameters:
     """Declares every setting and keeps `settings` current. `apply` may refuse a change by raising `AdadsError`."""
 
     def __init__(self, node: Node, apply: Callable[[Settings], None]) -> None:
-        self._apply = apply
+        self._node, self._apply = node, apply
         self.settings = Settings().updated(_start_values(node))
         for name, value in self.settings.values().items():
             node.declare_parameter(name, None, _descriptor(name), ignore_override=True)
             node.set_parameters([_parameter(name, value)])
         node.add_on_set_parameters_callback(self._on_set)
+        self._show_later = node.create_guard_condition(self._show_what_is_used)
+
+    def _show_what_is_used(self) -> None:
+        """A rig's file that is named in one parameter sets others, which no parameter's callback may do."""
+        used = {name: _parameter(name, value) for name, value in self.settings.values().items()}
+        if stale := [each for name, each in used.items() if _value(each) != _value(self._node.get_parameter(name))]:
+            self._node.set_parameters_atomically(stale)
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         """Humble has no callback for after a change, so this one both checks and applies it."""
@@ -36,6 +43,7 @@ class Parameters:
         except (AdadsError, OSError) as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
+        self._show_later.trigger()
         return SetParametersResult(successful=True)
 
 

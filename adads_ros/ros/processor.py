@@ -3,9 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +13,15 @@ from adads_ros.pipeline.carrier import NothingToCarryError
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.outputs import BRING_UP_TOPICS, STATUS_TOPIC, Outputs
 from adads_ros.pipeline.process import Pipeline
-from adads_ros.pipeline.results import Result, Scene
+from adads_ros.pipeline.results import Result
+from adads_ros.pipeline.scenes import Scene
+from adads_ros.pipeline.stream import Stream
 from adads_ros.ros.message_types import MESSAGES
 from adads_ros.ros.meters import Meter
 from adads_ros.ros.publishers import Publishers
 from adads_ros.ros.worker import Worker
 
 _IDLE_PERIOD_S = 1.0
-_ACTED_ON = ("depth/filtered", "points")
 
 
 class Failure(NamedTuple):
@@ -41,17 +41,30 @@ class Lack(NamedTuple):
     since_s: float
 
 
-class Processor:
-    """Whatever goes wrong costs one frame."""
+class _Job(NamedTuple):
+    """A frame with the stream that it came in, whatever has been reset or set since."""
 
-    def __init__(self, pipeline: Pipeline, publishers: Publishers, warn: Callable[[str], None]) -> None:
-        self.pipeline, self._publishers, self._warn = pipeline, publishers, warn
+    stream: Stream
+    frame: Frame
+    carried: bool = True
+    number: int = 0
+
+
+class Processor:
+    """Whatever goes wrong costs one frame. Only the executor's thread offers frames."""
+
+    def __init__(
+        self, pipeline: Pipeline, publishers: Publishers, warn: Callable[[str], None], current_run: Callable[[], int]
+    ) -> None:
+        self.pipeline, self._publishers, self._warn, self._current_run = pipeline, publishers, warn, current_run
+        self._outputs = Outputs(MESSAGES)
         self.worker = Worker(partial(self._attempt, self._process_pair), self._period_s)
-        self.carrier = Worker(partial(self._attempt, self._process_colour), self._period_s)
+        self.carrier = Worker(lambda _: self._take_colour(), self._period_s)
         """With `output.rate: rgb` it publishes, while `worker` only renews the answer that is carried."""
         self.latency, self.inference, self.age = Meter(), Meter(), Meter()
-        self._newest: Frame | None = None
-        self._answered: Frame | None = None
+        self._newest: _Job | None = None
+        self._taken = self._finished = 0
+        """The numbers of colour frames."""
         self.idle = False
         """Whether the last pair found no subscriber."""
         self.failure: Failure | None = None
@@ -61,7 +74,8 @@ class Processor:
 
     @property
     def dropped(self) -> dict[str, int]:
-        return {"overtaken": self.worker.overtaken, "stale": self._lost["stale"], "unusable": self._lost["unusable"]}
+        overtaken = self.worker.overtaken + self._lost["overtaken"]
+        return {"overtaken": overtaken, "stale": self._lost["stale"], "unusable": self._lost["unusable"]}
 
     def start(self) -> None:
         self.worker.start()
@@ -69,8 +83,7 @@ class Processor:
 
     def pause(self) -> None:
         self.worker.offer(None)
-        self._newest = self._answered = self.lack = None
-        self.pipeline.forget()
+        self.lack = None
 
     def stop(self) -> None:
         self.worker.stop()
@@ -80,19 +93,20 @@ class Processor:
         # Without subscribers a pair is still checked now and then, so that the diagnostics can name a fault.
         checked_s = max(self.succeeded_s, self.failure.time_s if self.failure else self.succeeded_s)
         if not self.idle or frame.arrived_ns / 1e9 - checked_s > _IDLE_PERIOD_S or self._publishers.subscribed():
-            self.worker.offer((frame, carried))
+            self.worker.offer(_Job(self.pipeline.stream_for(frame), frame, carried))
 
     def offer_colour(self, frame: Frame) -> None:
-        self._newest = frame
+        number = self._newest.number + 1 if self._newest else 1
+        self._newest = _Job(self.pipeline.stream_for(frame), frame, number=number)
         self.carrier.offer(())
 
     def _period_s(self) -> float:
         rate_hz = self.pipeline.settings.max_rate_hz
         return 1 / rate_hz if rate_hz else 0.0
 
-    def _attempt(self, process: Callable[..., None], job: tuple[Any, ...]) -> None:
+    def _attempt(self, process: Callable[[_Job], None], job: _Job) -> None:
         try:
-            process(*job)
+            process(job)
         except Exception as error:  # keeping it would keep its traceback, and with that the memory that ran out
             text = " ".join(str(error).split())
             message = text if isinstance(error, AdadsError) else f"{type(error).__name__} in a frame: {text}"
@@ -100,57 +114,66 @@ class Processor:
             self.failure = Failure(type(error), message, getattr(error, "camera", ""), time.monotonic())
             self._warn(f"skipped a frame: {message}")
 
-    def _process_pair(self, frame: Frame, carried: bool) -> None:
-        pipeline, wanted = self.pipeline, self._publishers.subscribed()
+    def _process_pair(self, job: _Job) -> None:
+        stream, wanted = job.stream, self._publishers.subscribed()
         self.idle = not wanted
-        self._check_age(frame)
-        scene = pipeline.prepare(frame)
+        _check_age(job)
+        scene = stream.prepare(job.frame)
+        assert isinstance(scene, Scene)
         self._note_lack(scene)
-        self._publishers.publish(Outputs(pipeline, MESSAGES).of_scene(scene, wanted))
-        if BRING_UP_TOPICS.keys() >= set(wanted):
-            pipeline.check_calibration(scene)
-        else:
-            self._check_age(frame)
-            result = pipeline.measure(scene) if carried else pipeline.estimate(scene)
+        if self._is_current(job):
+            self._publishers.publish(self._outputs.of_scene(scene, wanted))
+        if not BRING_UP_TOPICS.keys() >= set(wanted):
+            _check_age(job)
+            result = stream.measure(scene) if job.carried else stream.answer(scene)
             if not scene.lack:
                 self.inference.add(result.inference_s)
-            if carried:
+            if job.carried:
                 self.carrier.offer(())  # the newest colour frame may have found nothing to carry
             else:
-                self._publish(result, frame, wanted)
+                self._publish(result, job, wanted)
         self.succeeded_s = time.monotonic()
 
     def _note_lack(self, scene: Scene) -> None:
         since_s = lack.since_s if (lack := self.lack) else time.monotonic()
         self.lack = Lack(scene.lack, bool(np.isposinf(scene.tof.depth).any()), since_s) if scene.lack else None
 
-    def _process_colour(self) -> None:
-        frame, wanted = self._newest, self._publishers.subscribed()
-        if frame is None or frame is self._answered or BRING_UP_TOPICS.keys() >= set(wanted):
-            return
-        self._check_age(frame)
-        with suppress(NothingToCarryError):  # `health` says so if it lasts
-            result = self.pipeline.carry(self.pipeline.look(frame))
-            self._answered = frame
-            self._publish(result, frame, wanted)
+    def _take_colour(self) -> None:
+        job = self._newest
+        if job and job.number > self._finished:
+            self._lost["overtaken"] += max(job.number - self._taken - 1, 0)
+            self._taken = self._finished = job.number
+            self._attempt(self._process_colour, job)
 
-    def _publish(self, result: Result, frame: Frame, wanted: list[str]) -> None:
-        outputs = Outputs(self.pipeline, MESSAGES)
-        self._publishers.publish(outputs.of_result(result, [topic for topic in wanted if topic not in _ACTED_ON]))
-        if (acted_on := [topic for topic in wanted if topic in _ACTED_ON]) and (
-            sure := self.pipeline.to_act_on(result)
-        ):
-            self._publishers.publish(outputs.of_result(sure, acted_on))
-        latency_s = time.monotonic() - frame.arrived_ns / 1e9
+    def _process_colour(self, job: _Job) -> None:
+        wanted = self._publishers.subscribed()
+        if BRING_UP_TOPICS.keys() >= set(wanted) or not self._is_current(job):
+            return
+        _check_age(job)
+        try:
+            self._publish(job.stream.answer(job.stream.prepare(job.frame)), job, wanted)
+        except NothingToCarryError:  # the next measurement brings it up again, and `health` says so if that lasts
+            self._finished -= 1
+
+    def _is_current(self, job: _Job) -> bool:
+        return job.frame.run == self._current_run()
+
+    def _publish(self, result: Result, job: _Job, wanted: list[str]) -> None:
+        if not self._is_current(job):
+            self._lost["stale"] += 1
+            return
+        self._publishers.publish(self._outputs.of_result(result, wanted))
+        latency_s = time.monotonic() - job.frame.arrived_ns / 1e9
         self.latency.add(latency_s)
         self.age.add(latency_s - result.scene.skew_s)
         if STATUS_TOPIC in wanted:
-            status = outputs.status(result, latency_s=latency_s, dropped_frames=sum(self.dropped.values()))
+            status = self._outputs.status(result, latency_s=latency_s, dropped_frames=sum(self.dropped.values()))
             self._publishers.publish([(STATUS_TOPIC, status)])
 
-    def _check_age(self, frame: Frame) -> None:
-        if (age_s := time.monotonic() - frame.arrived_ns / 1e9) > self.pipeline.settings.max_age_s:
-            raise _StaleError(f"it was stale after {age_s:.3f} s: raise max_age_s, or lower output.scale")
+
+def _check_age(job: _Job) -> None:
+    if (age_s := time.monotonic() - job.frame.arrived_ns / 1e9) > job.stream.settings.max_age_s:
+        raise _StaleError(f"it was stale after {age_s:.3f} s: raise max_age_s, or lower output.scale")
 
 
 class _StaleError(AdadsError):

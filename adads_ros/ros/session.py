@@ -8,8 +8,9 @@ from typing import Any
 from rclpy.lifecycle import LifecycleNode
 
 from adads_ros.errors import AdadsError
+from adads_ros.inference.estimate import AnyModel
 from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TOF_INFO, Frame, Intake
-from adads_ros.pipeline.process import Model, Pipeline
+from adads_ros.pipeline.process import Pipeline
 from adads_ros.pipeline.rig_sources import topic_warning
 from adads_ros.ros.inputs import Inputs
 from adads_ros.ros.meters import Meter
@@ -24,14 +25,14 @@ _TICKS_A_DISCOVERY = 5
 
 
 class Session:
-    def __init__(self, node: LifecycleNode, settings: Settings, model: Model, warn: Callable[[str], None]) -> None:
+    def __init__(self, node: LifecycleNode, settings: Settings, model: AnyModel, warn: Callable[[str], None]) -> None:
         self.active, self._ticks = False, itertools.count()
         self.intake = Intake(settings, make_pairer)
         self.inputs = Inputs(node, settings, self._receive)
         self.pairs = Meter()
         """Each pair's skew."""
         self._publishers = Publishers(node)
-        self.processor = Processor(Pipeline(settings, model, warn), self._publishers, warn)
+        self.processor = Processor(Pipeline(settings, model, warn), self._publishers, warn, lambda: self.intake.run)
         self.processor.start()
 
     @property
@@ -47,7 +48,6 @@ class Session:
         self._publishers.open()
 
     def activate(self) -> None:
-        self.intake.restart(self.settings.sync)
         self.pairs = Meter()
         self.inputs.open()
         self.inputs.follow_tf(self.intake.follows_tf)
@@ -56,6 +56,7 @@ class Session:
     def deactivate(self) -> None:
         self.active = False
         self.inputs.close()
+        self.intake.restart(self.settings.sync)
         self.processor.pause()
 
     def close(self) -> None:
@@ -83,15 +84,12 @@ class Session:
                 self.inputs.follow_publishers()
 
     def _receive(self, topic: str, message: Any) -> None:
-        jumps = self.intake.pairer.jumps
         frames = self.intake.add(topic, message)
         if topic in (RGB_INFO, TOF_INFO):
             camera = topic.partition("/")[0]
             image = self.inputs.name(f"{camera}/image")
             if doubt := topic_warning(camera, image, message, getattr(self.settings, camera)):
                 self.processor.pipeline.warn(doubt)
-        if self.intake.pairer.jumps != jumps:
-            self.processor.pipeline.forget()
         if topic == RGB_IMAGE and self.carries:
             self.processor.offer_colour(self.intake.frame_of(message, None, time.monotonic_ns()))
         self._offer(frames)

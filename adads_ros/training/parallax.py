@@ -40,19 +40,19 @@ class RandomRig:
     def as_a_driver_registers_it(self, sense: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Cells in the colour camera's view, with ragged outlines, and 0 in the shadows on one side of things."""
         cells = sense(self._tof_view())
-        depth = self._thrown(self._pose, cells)
+        depth = self._reprojected(self._pose, cells)
         return cells if np.isnan(depth).all() else np.nan_to_num(resize_nearest(depth, *cells.shape[::-1]))
 
     def _tof_view(self) -> np.ndarray:
         """What only the ToF can see takes the depth of the background beside it."""
-        depth = self._registration(np.linalg.inv(self._pose), self._truth).to_colour(self._relative(self._truth))
-        return self._absolute(fill_holes(depth.depth)[0])
+        seen = self._registration(np.linalg.inv(self._pose), self._truth).to_colour(self._relative(self._truth))
+        return self._absolute(fill_holes(np.where(seen.outside, np.float32(np.nan), seen.depth))[0])
 
-    def _thrown(self, pose: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    def _reprojected(self, pose: np.ndarray, cells: np.ndarray) -> np.ndarray:
         registration = self._registration(pose, cells)
         blocks = resize_nearest(registration.cells, *self._camera.size)
-        landing = registration.to_colour(fill_holes(blocks)[0])
-        return self._absolute(np.where(landing.shadowed, np.float32(np.nan), landing.depth))
+        seen = registration.to_colour(fill_holes(blocks)[0])
+        return self._absolute(np.where(seen.shadowed | seen.outside, np.float32(np.nan), seen.depth))
 
     def _registration(self, pose: np.ndarray, depth: np.ndarray) -> Registration:
         rig = Rig(self._camera, self._camera, pose, Rig(self._camera, self._camera, np.eye(4)))

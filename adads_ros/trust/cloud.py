@@ -3,28 +3,15 @@
 import numpy as np
 
 from adads_ros.geometry.rectification import ColourView
-from adads_ros.geometry.registration import Registration
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
 from adads_ros.maps.edges import STEP
-from adads_ros.trust.surfaces import Surfaces, any_around
+from adads_ros.trust.surfaces import any_around
 
 POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("b", "u1"), ("g", "u1"), ("r", "u1"), ("a", "u1")])
 """The last four bytes are PCL's packed `rgb`."""
 
 _UNSEEN_GREY = 128
-
-
-def on_a_surface(tof_depth: Array, source: Array, surfaces: Surfaces, registration: Registration) -> Array:
-    """Nothing is invented: which estimates, from these places on the guide, a reading beside them vouches for."""
-    rig = registration.rig
-    columns, rows = (
-        ((np.arange(pixels) + 0.5) * (cells / pixels) + start).astype(np.intp) // surfaces.group
-        for cells, pixels, start in zip(rig.cells.size, rig.guide.size, (rig.cells.left, rig.cells.top), strict=True)
-    )
-    groups = (rows[:, None] * surfaces.nearest.shape[1]).astype(np.int32) + columns.astype(np.int32)
-    vouched = any_around(surfaces.nearest, surfaces.farthest, groups.take(source).ravel(), tof_depth.ravel())
-    return vouched.reshape(tof_depth.shape)
 
 
 def make_cloud(trusted: Array, stride: int, view: ColourView, readings: Array, pitch_px: float) -> Array:
@@ -54,17 +41,6 @@ def make_cloud(trusted: Array, stride: int, view: ColourView, readings: Array, p
 def every(stride: int, shape: tuple[int, int]) -> tuple[slice, ...]:
     """The pixels of an image that give points."""
     return tuple(slice(min(stride // 2, size - 1), None, stride) for size in shape)
-
-
-def reading_points(surfaces: Surfaces, registration: Registration) -> Array:
-    """[3, N]: the surfaces' points, in the colour camera's frame."""
-    rig, cells, z = registration.rig, surfaces.cells, surfaces.depth
-    x, y = (axis.take(cells) for axis in rig.tof.rays)
-    if registration.displacement is not None:
-        across, down = warp.between_nodes(registration.displacement, warp.coordinates(*rig.guide.project(x, y))).T
-        x, y = x + across / rig.guide.fx, y + down / rig.guide.fy
-    points = np.stack([a * x * z + b * y * z + c * z + shift for a, b, c, shift in rig.pose[:3].tolist()])
-    return points[:, np.isfinite(points[0])]  # a lens may have no ray for its corners
 
 
 def _packed(rgb: Array) -> Array:

@@ -14,8 +14,8 @@ from adads_ros.trust.states import State, mark
 _PLACE_DEG = 0.6  # of the maps
 _RIM_DEG = 1.0  # how far into a hole depth may be acted on
 _WIDE_DEG = 3.0  # the least width of a hole that has such a rim
-_DOUBT_PER_DEG, _DOUBT_PER_SQUARE_DEG = 0.02, 0.03  # of the depth
-_MOST_DOUBT = 0.5
+_SIGMA_PER_DEG, _SIGMA_PER_SQUARE_DEG = 0.02, 0.03  # of the depth
+_MOST_SIGMA = 0.5
 _BLACK, _BLACK_LEVEL, _BLOWN_LEVEL = 0.2, 30, 250  # a share of the frame's usual brightness, and grey levels
 _ALONE_PLACES = 5  # how far a thin hole must run clear of steps to be a thing of its own
 _NEAREST_M = 0.4  # how near a black thing is looked for
@@ -38,12 +38,12 @@ class Filling:
     by_too_near: Array
     """Holes that lie closer to a cell that is too near than to any reading."""
 
-    def least_doubt(self, width: int, height: int) -> Array:
+    def least_sigma(self, width: int, height: int) -> Array:
         """A floor under the uncertainty, as a share of the depth."""
         deep_deg = self._deep_deg()
-        share = deep_deg * (_DOUBT_PER_DEG + _DOUBT_PER_SQUARE_DEG * deep_deg)
-        share[self.strange] = _MOST_DOUBT
-        return cv2.resize(np.minimum(share, _MOST_DOUBT), (width, height))
+        share = deep_deg * (_SIGMA_PER_DEG + _SIGMA_PER_SQUARE_DEG * deep_deg)
+        share[self.strange] = _MOST_SIGMA
+        return cv2.resize(np.minimum(share, _MOST_SIGMA), (width, height))
 
     def state(self, reach_deg: float, width: int, height: int) -> Array:
         """MEASURED, FILLED, GUESSED, or NO_RETURN where depth would be made up, as it is past `reach_deg`."""
@@ -62,13 +62,12 @@ class Filling:
         return np.maximum(self.distance_deg - min(float(np.median(self.distance_deg[::3, ::3])), SPARSE_DEG), 0)
 
 
-def judge_holes(
-    guide: Array, holes: Array, pixel_deg: float, parallax_px_m: Array | None = None, cells: Array | None = None
-) -> Filling:
-    """`holes` marks those of the `cells` that have no reading or are too near. `pixel_deg` is the guide's.
+def judge_holes(guide: Array, cells: Array, pixel_deg: float, parallax_px_m: Array | None) -> Filling:
+    """A hole is a cell that has no reading or is too near. `pixel_deg` is the guide's.
 
-    `parallax_px_m` is how far a point moves on the guide, across and down, for each unit of nearness. It needs `cells`.
+    `parallax_px_m` is how far a point moves on the guide, across and down, for each unit of nearness.
     """
+    holes = ~(cells > 0)
     height, width = guide.shape[:2]
     place_px = max(_PLACE_DEG / pixel_deg, 2)
     size = max(round(width / place_px), 1), max(round(height / place_px), 1)
@@ -83,12 +82,12 @@ def judge_holes(
     cell_deg = place_deg * cell_places
     solid = without_dropouts(holes, cell_deg)
     hiding = _any_in_place(solid, size)
-    if parallax_px_m is not None and cells is not None and solid.any():
+    if parallax_px_m is not None and solid.any():
         # A thing with no distance has an unknown parallax, so the guide may show it beside its hole.
         hiding |= swept(_off_outlines(hiding, holes, cells, cell_deg), parallax_px_m / place_px / _NEAREST_M)
     strange |= hiding & _may_be_black(samples, hole)
     by_too_near = np.zeros_like(holes)
-    if cells is not None and (too_near := cells == -np.inf).any():
+    if (too_near := cells == -np.inf).any():
         by_too_near = fill_holes(np.where(holes & ~too_near, np.nan, too_near).astype(np.float32))[0] > 0
     narrow = solid & ~in_squares(holes, math.ceil(_WIDE_DEG / cell_deg))
     return Filling(distance_deg, local_max(strange).view(bool), holes, narrow, by_too_near)

@@ -5,10 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
+from analytic import Blocky
 from recordings import PERIOD_NS, RGB, SMALL, START_NS, TOF, image, info, pixels, read, scene_rows, transform, write
 
+from adads_ros import Pipeline
 from adads_ros.bags.frames import FrameSource, Selection
 from adads_ros.bags.reader import open_bag
+from adads_ros.errors import AdadsError
 from adads_ros.pipeline.intake import Frame
 from adads_ros.settings import Settings
 
@@ -108,7 +111,11 @@ def test_no_answer_is_carried_into_the_next_run(tmp_path):
     second = run_rows(2, 3)
     path = recorded(tmp_path / "bag", run_rows(1, 3) + second[:1] + second[2:])
     frames = frames_of(path, {"output.rate": "rgb"})
-    assert [(pixels(frame.rgb).max(), frame.tof is not None) for frame in frames] == [(1, True)] * 3 + [(2, True)] * 2
+    assert [pixels(frame.rgb).max() for frame in frames] == [1, 1, 1, 2, 2, 2]
+    pipeline = Pipeline(Settings().updated({"output.rate": "rgb", "tof.registered": True}), Blocky())
+    assert all(pipeline(frame).valid_fraction for frame in frames[:3])
+    with pytest.raises(AdadsError, match="no ToF frame has been answered"):
+        pipeline(frames[3])
 
 
 def test_a_replay_plays_in_the_same_order(adads, tmp_path):

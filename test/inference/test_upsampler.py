@@ -64,10 +64,10 @@ def test_what_is_out_of_range_never_gets_the_depth_around_it(reference, out_of_r
     low = LOW.copy()
     low[:, 3:5] = out_of_range
     estimate, pitch = reference(RGB, low), RGB.shape[1] // LOW.shape[1]
-    unanswered = np.zeros(RGB.shape[:2], bool)
-    unanswered[:, 3 * pitch : 5 * pitch] = True
-    np.testing.assert_array_equal(np.isnan(estimate.depth), unanswered)
-    np.testing.assert_array_equal(np.isnan(estimate.uncertainty), unanswered)
+    assert np.isnan(estimate.depth[:, 3 * pitch : 5 * pitch]).all()
+    np.testing.assert_array_equal(np.isnan(estimate.uncertainty), np.isnan(estimate.depth))
+    assert np.isfinite(np.delete(estimate.depth, np.s_[2 * pitch : 6 * pitch], axis=1)).all()
+    assert np.nanmax(estimate.depth) < 1.11 * LOW.max()
 
 
 @pytest.mark.parametrize("nothing", [0, np.nan, np.inf, -np.inf])

@@ -34,7 +34,7 @@ class Remembered(Blocky):
 
 def overhead_s(pipeline, frame):
     started_s = time.process_time()
-    for _, message in Outputs(pipeline, MESSAGES).of_result(pipeline(frame), TOPICS):
+    for _, message in Outputs(MESSAGES).of_result(pipeline(frame), TOPICS):
         serialize_message(message)
     return time.process_time() - started_s
 
@@ -54,7 +54,7 @@ def main():
         setup = replace(AWKWARD, tof=AWKWARD.tof.resized(width, height), colour=replace(AWKWARD.colour, lens=BARREL))
         readings = np.where(np.random.default_rng(0).random((height, width)) < 0.03, 0, setup.readings())
         frame = setup.frame(MESSAGES, readings=readings)
-        pipeline = Pipeline(Settings().updated(setup.parameters()), Remembered())
+        pipeline = Pipeline(Settings().updated({**setup.parameters(), "align": False}), Remembered())
         ours, peer = np.median([(overhead_s(pipeline, frame), product_s(matrix)) for _ in range(REPEATS)], axis=0)
         print(f"ToF {width}x{height}: {ours * 1e3:.1f} ms, product {peer * 1e3:.1f} ms, ratio {ours / peer:.2f}")
 

@@ -24,12 +24,13 @@ from adads_ros.bags.reader import open_bag
 from adads_ros.bags.replay import replay
 from adads_ros.geometry.camera import Camera
 from adads_ros.pipeline.process import Pipeline, load_upsampler
+from adads_ros.pipeline.stream import Stream
 from adads_ros.settings import Settings
 
 SETUP = replace(recordings.SMALL, colour=Camera.from_fov(640, 480, 65), tof=Camera.from_fov(80, 60, 65))
 
 
-class Timed(Pipeline):
+class Timed(Stream):
     """With one thread for the model, each step's cost is its own thread's CPU time."""
 
     spent_s: tuple = ()
@@ -37,8 +38,8 @@ class Timed(Pipeline):
     def prepare(self, frame):
         return self._timed(super().prepare, frame)
 
-    def estimate(self, scene):
-        return self._timed(super().estimate, scene)
+    def answer(self, scene):
+        return self._timed(super().answer, scene)
 
     def _timed(self, step, argument):
         started = time.thread_time()
@@ -59,14 +60,15 @@ def product_s():
 
 def measure(path):
     settings = Settings().updated({"threads": 1, "device": "cpu", **SETUP.parameters()})
-    pipeline = Timed(settings, load_upsampler(settings))
+    pipeline = Pipeline(settings, model := load_upsampler(settings))
+    pipeline.stream = Timed(settings, model, pipeline.warn)
     pipeline(SETUP.frame())
-    pipeline.spent_s, started = (), time.process_time()
+    pipeline.stream.spent_s, started = (), time.process_time()
     with open_bag(path) as bag:
         frames = replay(FrameSource(bag, settings, Selection()), pipeline, Destinations(path.with_name("out"))).frames
     total_s = time.process_time() - started
     peak_mb = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    products = (total_s - sum(pipeline.spent_s)) / frames / product_s()
+    products = (total_s - sum(pipeline.stream.spent_s)) / frames / product_s()
     return {"frames": frames, "cpu_s": total_s, "peak_mb": peak_mb, "reading_and_writing_in_products": products}
 
 

@@ -118,7 +118,7 @@ def test_an_answer_is_not_carried_past_a_change(change):
     if change:
         pipeline.settings = pipeline.settings.updated(change)
     else:
-        pipeline.forget()
+        pipeline.stream = pipeline.stream.restarted()
     with pytest.raises(AdadsError, match="no ToF frame has been answered"):
         film.answer(pipeline, 0.03)
 
@@ -126,8 +126,8 @@ def test_an_answer_is_not_carried_past_a_change(change):
 def test_a_pair_whose_stamps_differ_is_brought_to_the_colour_frames_time():
     film, wrong = Film(pose=lambda t: panned(60 * t), cells=(160, 120)), {}
     for rate in ("tof", "rgb"):
-        pipeline, earlier = film.pipeline(Blocky(), **{"output.rate": rate}), film.frame(PLAIN, -1 / 30)
-        pipeline.look(Frame(earlier.rgb, None, earlier.rgb_info))
+        pipeline, earlier = film.pipeline(Blocky(), align=False, **{"output.rate": rate}), film.frame(PLAIN, -1 / 30)
+        pipeline.stream.prepare(Frame(earlier.rgb, None, earlier.rgb_info))
         result = pipeline(film.frame(PLAIN, 0, tof_t=-0.016))
         assert (result.scene.colour.stamp_ns, result.scene.skew_s) == (10**12, pytest.approx(-0.016))
         np.testing.assert_array_equal(result.scene.view.rgb, film.look(0)[0])

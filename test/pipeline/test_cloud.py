@@ -24,7 +24,7 @@ def pole_scene(left_px, colour, **options):
 
 def cloud_of(setup, model, frame=None, **changes):
     pipeline = Pipeline(Settings().updated({**setup.parameters(), **changes}), model)
-    return pipeline.cloud(pipeline(frame or setup.frame()))
+    return pipeline(frame or setup.frame()).cloud
 
 
 def assert_pole_stands(cloud, setup):

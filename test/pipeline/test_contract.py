@@ -91,7 +91,7 @@ def test_a_pole_before_nothing_keeps_its_width_and_too_far_can_be_infinite(model
     assert np.ptp(answer(room, model).cloud["x"]) < 1.1 / ZONES.fx
     for infinite, encoding, far in ((False, "32FC1", np.nan), (True, "32FC1", np.inf), (True, "16UC1", 0)):
         changes = {"output.infinite_beyond_range": infinite, "output.encoding": encoding}
-        messages = dict(Outputs(room.pipeline(model), PLAIN).of_result(answer(room, model, **changes)))
+        messages = dict(Outputs(PLAIN).of_result(answer(room, model, **changes)))
         for topic in ("depth/image", "depth/filtered"):
             too_far, outside = raw_pixels(messages[topic], topic)[120, [100, 2]]
             np.testing.assert_equal([too_far, outside], [far, 0 if far == 0 else np.nan])

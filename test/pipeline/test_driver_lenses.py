@@ -94,7 +94,7 @@ def test_in_the_library_too(head, as_files, tmp_path):
 def test_a_chequerboard_calibration_keeps_its_direction_under_the_preset(tmp_path):
     own = replace(TOF, lens=Lens.named("plumb_bob", np.array([-0.272, 0.0566, 0, 0, -0.0045])))
     chosen = settings("ifm_o3r").updated({"tof.calibration": str(saved(tmp_path, "tof.yaml", own))})
-    assert Pipeline(chosen, Blocky()).prepare(frame_of(*HEADS["plumb_bob"])).tof.camera == own
+    assert Pipeline(chosen, Blocky()).stream.prepare(frame_of(*HEADS["plumb_bob"])).tof.camera == own
 
 
 def test_without_the_setting_an_ifms_lens_is_read_rightly_and_named():
@@ -120,7 +120,7 @@ def test_a_d405s_colour_is_undistorted(model):
     ramps = np.dstack([colour.pixels, np.zeros(colour.shape)]).astype(np.uint8)
     frame = replace(frame_of(colour, Camera.from_fov(32, 18, 87)), rgb=PLAIN.image(PLAIN.header(10**9, "c"), ramps))
     frame.rgb_info.distortion_model = model
-    scene = Pipeline(settings("realsense_d405"), Blocky()).look(frame)
+    scene = Pipeline(settings("realsense_d405"), Blocky()).stream.prepare(frame)
     places = np.dstack(as_librealsense_projects(colour, *scene.view.camera.rays))
     assert np.abs(scene.view.rgb[..., :2] - places)[2:-2, 2:-2].max() < 0.6
     assert np.abs(np.dstack(scene.colour.calibration.raw.project(*scene.view.camera.rays)) - places).max() < 0.03

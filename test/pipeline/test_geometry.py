@@ -42,13 +42,13 @@ def test_depth_lands_where_the_colour_camera_sees_it(name):
 
 def test_colour_is_rectified_to_match_the_depth():
     setup = SETUPS["distorted colour"]
-    rgb = pipeline(setup).prepare(setup.frame()).view.rgb
+    rgb = pipeline(setup).stream.prepare(setup.frame()).view.rgb
     assert np.mean(np.abs(rgb.astype(int) - replace(setup, colour=COLOUR).rgb()).max(axis=-1) > 40) < 0.004
 
 
 def test_a_near_object_casts_a_shadow_and_leaves_no_ghost_or_blend():
     setup = Setup(panels=(WALL, replace(BOX, distance=0.8)), tof=TOF, pose=rolled(10, x=0.12))
-    grid = pipeline(setup).prepare(setup.frame()).grid
+    grid = pipeline(setup).stream.prepare(setup.frame()).grid
     measured = grid.depth[np.isfinite(grid.depth)]
     assert (np.isclose(measured, 0.8, rtol=1e-3) | np.isclose(measured, 3, rtol=1e-3)).all()
     cells = replace(setup, colour=COLOUR.cropped(grid.window).resized(*grid.depth.shape[::-1]))
@@ -63,7 +63,7 @@ def test_a_near_object_casts_a_shadow_and_leaves_no_ghost_or_blend():
 def test_a_mixed_pixel_leaves_no_ghost_in_the_shadow(left_m, roll):
     box = Panel(0.8, x=(left_m, 0.15))
     setup = Setup(panels=(WALL, box), tof=TOF, pose=rolled(roll, x=0.12), mixed=True)
-    grid = pipeline(setup).prepare(setup.frame()).grid
+    grid = pipeline(setup).stream.prepare(setup.frame()).grid
     row = grid.depth[len(grid.depth) // 2]
     assert np.count_nonzero(row < 2.8) > 25
     assert (np.diff(np.flatnonzero(row < 2.8)) == 1).all()
@@ -72,21 +72,23 @@ def test_a_mixed_pixel_leaves_no_ghost_in_the_shadow(left_m, roll):
 def test_a_floor_at_a_grazing_angle_is_not_taken_for_mixed_pixels():
     floor = Panel(0.1, normal=(0.0, 1.0, 0.0))
     setup = Setup(panels=(WALL, floor), tof=TOF, pose=rolled(0, x=0.12))
-    depth = pipeline(setup).prepare(setup.frame()).grid.depth
+    depth = pipeline(setup).stream.prepare(setup.frame()).grid.depth
     assert np.isfinite(depth[:, depth.shape[1] // 2]).all()
 
 
 def test_the_model_gets_the_sensors_own_density():
     setup = Setup(tof=Camera.from_fov(8, 8, 40), pose=rolled(0, x=0.002))
-    scene = pipeline(setup).prepare(setup.frame())
+    scene = pipeline(setup).stream.prepare(setup.frame())
     assert scene.grid.depth.shape == (8, 8)
-    assert scene.guide.shape[1] == pytest.approx(2 * COLOUR.fx * np.tan(np.radians(20)), abs=2)
+    assert scene.grid_rgb.shape[1] == pytest.approx(2 * COLOUR.fx * np.tan(np.radians(20)), abs=2)
 
 
 def test_depth_that_the_driver_enlarged_is_reduced_again():
     setup = Setup()
     frame = setup.frame(readings=np.kron(setup.readings(), np.ones((8, 8), np.float32)))
-    scene = pipeline(setup, **{"tof.registered": True, "tof.enlargement": 8}).prepare(replace(frame, tof_info=None))
+    scene = pipeline(setup, **{"tof.registered": True, "tof.enlargement": 8}).stream.prepare(
+        replace(frame, tof_info=None)
+    )
     np.testing.assert_array_equal(scene.grid.depth, setup.readings())
 
 
@@ -169,7 +171,7 @@ def test_a_tof_that_looks_elsewhere_gives_no_depth(changes, cause):
 def test_the_overlay_draws_edges_on_the_outline_and_dims_what_is_unmeasured():
     from adads_ros.pipeline.previews import overlay
 
-    scene = pipeline(AWKWARD).prepare(AWKWARD.frame())
+    scene = pipeline(AWKWARD).stream.prepare(AWKWARD.frame())
     picture = overlay(scene.view.rgb, scene.grid)
     rows, columns = np.nonzero((picture == (0, 255, 0)).all(axis=-1))
     box_rows, box_columns = np.nonzero(AWKWARD.truth() < 2)

@@ -33,4 +33,6 @@ def test_depth_waits_for_its_confidence_image_and_is_masked_by_it():
     assert not feed(intake, sent.messages())
     confidence = np.tile(np.uint8([29] * 10 + [30] * 30), (30, 1))
     (frame,) = intake.add(TOF_CONFIDENCE, PLAIN.image(sent.tof.header, confidence))
-    np.testing.assert_array_equal(np.isfinite(Pipeline(settings, Blocky()).prepare(frame).grid.depth), confidence == 30)
+    np.testing.assert_array_equal(
+        np.isfinite(Pipeline(settings, Blocky()).stream.prepare(frame).grid.depth), confidence == 30
+    )

@@ -108,7 +108,7 @@ def test_dropouts_are_filled_in_any_light(rgb, width, share):
 def test_too_near_is_never_filled(reading, columns):
     readings, near = wall(), slice(160, 160 + 8 * columns)
     readings[:, 20 : 20 + columns], readings[5, 5] = reading, reading
-    changes = {"tof.min_range_m": 0.2, "output.fill_px": 100, "output.infinite_beyond_range": True, **ANY_DOUBT}
+    changes = {"tof.min_range_m": 0.2, "output.fill_deg": 80, "output.infinite_beyond_range": True, **ANY_DOUBT}
     pipeline = rig(**changes)
     result = pipeline.process(PHOTO, readings)
     assert result.state.dtype == np.uint8
@@ -116,7 +116,7 @@ def test_too_near_is_never_filled(reading, columns):
     np.testing.assert_array_equal(np.isnan(result.depth), result.state == State.TOO_NEAR)
     assert points_in(result, near) == 0
     assert not result.beyond_range.any()
-    for topic, message in Outputs(pipeline, PLAIN).of_result(result, ["depth/image", "depth/filtered"]):
+    for topic, message in Outputs(PLAIN).of_result(result, ["depth/image", "depth/filtered"]):
         assert (raw_pixels(message, topic)[:, near] == -np.inf).all()
 
 
@@ -152,7 +152,7 @@ def test_silence_beside_too_near_is_not_given_the_walls_depth():
 def test_every_topic_says_that_nothing_is_in_range(value, state, x_m):
     setup, warnings = Setup(tof=Camera.from_fov(8, 8, 45), pose=rolled(0, x=x_m)), []
     pipeline = Pipeline(Settings().updated(setup.parameters()), Blocky(), warnings.append)
-    result, outputs = pipeline(setup.frame(readings=np.full((8, 8), value))), Outputs(pipeline, PLAIN)
+    result, outputs = pipeline(setup.frame(readings=np.full((8, 8), value))), Outputs(PLAIN)
     assert set(np.unique(result.state)) == {state, State.OUTSIDE_VIEW}
     assert (result.state[30:210, 70:250] == state).all()
     messages = dict([*outputs.of_result(result), *outputs.of_scene(result.scene)])

@@ -58,9 +58,9 @@ def test_nothing_is_blended_across_a_step_or_into_a_hole():
 
 
 def test_a_map_needs_no_reading():
-    scene = Pipeline(Settings().updated(AWKWARD.parameters()), Even()).prepare(AWKWARD.frame())
-    rig = scene.registration.rig
+    scene = Pipeline(Settings().updated(AWKWARD.parameters()), Even()).stream.prepare(AWKWARD.frame())
+    rig = scene.pair.rig
     empty = Registration.of(rig, np.full(rig.tof.shape, -np.inf, np.float32))
-    assert empty.to_guide(scene.view.rgb).shape == scene.tof_view.shape
+    assert empty.to_guide(scene.view.rgb).shape == scene.pair.guide.shape
     assert np.isnan(empty.to_colour(np.full(rig.guide.shape, np.nan, np.float32)).depth).all()
     assert np.isnan(empty.grid().depth).all()

@@ -70,7 +70,7 @@ def test_a_rig_has_one_input_size_however_near_the_scene_is(pose):
 def test_the_guide_shows_a_near_thing_once_and_where_the_tof_has_it(pose):
     setup, model = Setup((WALL, replace(BOX, distance=0.7)), Camera.from_fov(64, 48, 60), pose), Watched()
     running = pipeline(setup, model)
-    rig = running(setup.frame()).scene.registration.rig
+    rig = running(setup.frame()).scene.pair.rig
     is_box = trace(setup.panels, rig.guide, pose)[0] < 2
     assert np.count_nonzero((model.inputs[0][0] == BOX.colour).all(2) != is_box) < 0.03 * is_box.sum()
 
@@ -103,12 +103,12 @@ def test_a_floor_is_no_shadow_although_one_camera_is_much_nearer_to_it(y_m):
 def test_each_stream_keeps_its_own_geometry_through_other_streams_and_changes_that_do_not_concern_it():
     setups = [replace(AWKWARD, colour=COLOUR.resized(width, width * 3 // 4)) for width in (160, 240, 320)]
     streams = [(pipeline(setup), setup.frame()) for setup in setups]
-    rigs = [running.prepare(frame).registration.rig for running, frame in streams]
+    rigs = [running.stream.prepare(frame).pair.rig for running, frame in streams]
     for (running, frame), rig in zip(streams, rigs, strict=True):
         running.settings = running.settings.updated({"cloud.stride": 2, "tof.max_range_m": 9})
-        assert running.prepare(frame).registration.rig is rig
+        assert running.stream.prepare(frame).pair.rig is rig
         running.settings = running.settings.updated({"tof.pose": rolled(5)})
-        assert running.prepare(frame).registration.rig is not rig
+        assert running.stream.prepare(frame).pair.rig is not rig
 
 
 def test_a_refused_change_changes_nothing():
@@ -232,4 +232,4 @@ def test_status_names_a_weights_file(tmp_path):
 
     Weights.read("compact").write(path := tmp_path / "mine.safetensors")
     running = pipeline(Setup(), Upsampler.load(path, backend="torch"))
-    assert Outputs(running, PLAIN).status(running(Setup().frame()), latency_s=0, dropped_frames=0).model == str(path)
+    assert Outputs(PLAIN).status(running(Setup().frame()), latency_s=0, dropped_frames=0).model == str(path)

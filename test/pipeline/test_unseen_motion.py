@@ -11,6 +11,8 @@ from rooms import xyz
 
 from adads_ros import Camera, State
 from adads_ros.pipeline.intake import Frame
+from adads_ros.pipeline.outputs import Outputs
+from adads_ros.stamps import stamp_ns
 
 SMALL = Camera.from_fov(160, 120, 60)
 GREY, RED = (140, 150, 160), (200, 60, 40)
@@ -165,7 +167,7 @@ def test_open_space_is_not_kept_where_something_has_entered(colour):
 def test_the_time_between_a_pairs_stamps_is_doubted_too():
     film = MOVES["driving"]
     pipeline, earlier = film.pipeline(Blocky(), **{"output.rate": "rgb"}), film.frame(PLAIN, -1 / 30)
-    pipeline.look(Frame(earlier.rgb, None, earlier.rgb_info))
+    pipeline.stream.prepare(Frame(earlier.rgb, None, earlier.rgb_info))
     result = pipeline(film.frame(PLAIN, 0, tof_t=-0.03))
     assert (np.abs(result.depth - 0.6) < 2 * result.uncertainty).all()
 
@@ -173,11 +175,13 @@ def test_the_time_between_a_pairs_stamps_is_doubted_too():
 @pytest.mark.parametrize("grain", [0.0, 3.0])
 def test_a_live_stream_falls_back_on_measured_clouds_where_it_cannot_follow(grain):
     film = plain(lambda t: (replace(WALL, distance=8.0), Panel(0.6, GREY, x=(0.1, 0.2))), driving(1, 1), grain=grain)
-    pipeline, ticks = film.pipeline(Blocky(), **{"output.rate": "rgb"}), []
+    pipeline, outputs, ticks = film.pipeline(Blocky(), **{"output.rate": "rgb"}), Outputs(PLAIN), []
     for tick in range(2, 8):
         if tick % 3 == 2:  # the model is two frames late
             film.answer(pipeline, (tick - 2) / 30, measured_at=(tick - 2) / 30)
-        if result := pipeline.to_act_on(film.answer(pipeline, tick / 30)):
-            ticks.append(round((result.scene.colour.stamp_ns - START_NS) * 30e-9))
-            assert np.count_nonzero(xyz(result.cloud)[:, 2] < 1) > 50
+        result = film.answer(pipeline, tick / 30)
+        for _, cloud in outputs.of_result(result, ["points"]):
+            ticks.append(round((stamp_ns(cloud) - START_NS) * 30e-9))
+            assert np.count_nonzero(xyz(result.to_act_on.cloud)[:, 2] < 1) > 50
+            assert cloud.width == len(result.to_act_on.cloud)
     assert ticks == ([2, 3, 4, 5, 6, 7] if grain else [0, 3])

@@ -73,7 +73,7 @@ def test_the_sensor_chooses_the_model(auto):
     pipeline = Pipeline.for_rig(COLOUR, None, upsampler=auto)
     for side, name in ((8, "zones"), (30, "compact"), (4, "zones")):
         pipeline.process(textured((150, 150, 150), 0), np.full((side, side), 2, np.float32))
-        assert pipeline.model.name == name
+        assert pipeline.stream.last_model.name == name
     with pytest.raises(AdadsError, match="up to 10 zones a side"):
         auto.for_sensor((8, 8))(textured((150, 150, 150), 0), np.ones((30, 30)))
 

@@ -46,7 +46,7 @@ def test_colour_frames_are_answered_while_the_model_is_stuck(start_node):
 
 def test_a_near_plain_wall_reaches_the_cloud_under_the_stamp_of_its_measurement(start_node):
     film = Film(lambda t: (replace(WALL, distance=0.6),), colour=SMALL, cells=(40, 30), grain=0.0)
-    node = start_node({"output.rate": "rgb"})
+    node = start_node({"output.rate": "rgb"}, listen=["depth/image", "status", "points"])
     node.exchange(film.frame(live.MESSAGES, 0), node.topics)
     pair = film.frame(live.MESSAGES, 0.1)
     for t in (0.1, 0.2):

@@ -146,7 +146,7 @@ def judge(room, model, rng):
             )
             obstacles, lost = obstacles + 1, lost + (not (near | (distances[index] < 0.03 * ranges)).any())
     black = np.array([panel.colour == BLACK for panel in room.panels])[room.look(room.colour)[1]]
-    side = 2 * round(max(result.scene.registration.rig.pitch_px)) + 5  # wide enough that some cells return nothing
+    side = 2 * round(max(result.scene.pair.rig.pitch_px)) + 5  # wide enough that some cells return nothing
     inside = cv2.erode(black.view(np.uint8), np.ones((side, side), np.uint8)) > 0
     phantoms = np.count_nonzero(distances.min(0) > 0.1 * ranges)
     return Verdict(obstacles, lost, len(points), phantoms, np.count_nonzero(np.isfinite(result.filtered[inside])))

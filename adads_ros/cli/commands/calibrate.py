@@ -97,5 +97,5 @@ def _write_overlay(path: Path, frame: "Frame", settings: "Settings", *changes: d
     from adads_ros.pipeline.process import Pipeline
 
     no_model: Any = None
-    scenes = [Pipeline(settings.updated(each), no_model).prepare(frame) for each in changes]
+    scenes: list[Any] = [Pipeline(settings.updated(each), no_model).stream.prepare(frame) for each in changes]
     write_png(path, np.hstack([overlay(scene.view.rgb, scene.grid) for scene in scenes]))

@@ -1,0 +1,139 @@
+"""A frame's path: decode, rectify, register, sharpen, and carry. The node, replay and the library all take it."""
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+
+from adads_ros.alignment.misalignment import MisalignmentMonitor
+from adads_ros.errors import AdadsError
+from adads_ros.geometry.image_pair import ImagePair
+from adads_ros.geometry.intrinsics import Intrinsics
+from adads_ros.geometry.rectification import Rectifier
+from adads_ros.geometry.rig import Rig, rig_for
+from adads_ros.geometry.transforms import TransformTree, frame_name
+from adads_ros.inference.estimate import Model
+from adads_ros.inference.sharpening import sharpen
+from adads_ros.maps.arrays import Array
+from adads_ros.pipeline.captures import ColourCapture, ColourDecoder, DepthCapture, DepthDecoder
+from adads_ros.pipeline.carrier import Carrier
+from adads_ros.pipeline.intake import Frame
+from adads_ros.pipeline.results import Result
+from adads_ros.pipeline.rig_sources import check_frame_ids, check_shared_frame, needs_tf, tof_pose
+from adads_ros.pipeline.scenes import ColourScene, Scene
+from adads_ros.settings import Settings
+from adads_ros.trust.states import State
+
+_WIDE_RIG_M = 1.0  # cameras that are closer lose sight of each other's scene only when it is very near
+
+
+class Stream:
+    """One rig, under one set of settings, while time runs forward. Any change makes another stream.
+
+    A frame stays with the stream that it began in, so no thread sees half of a change, and nothing crosses a reset.
+    Each method takes pairs from one thread at a time, and colour frames by themselves from one more.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        warn: Callable[[str], None],
+        rgb: Intrinsics | None = None,
+        tof: Intrinsics | None = None,
+    ) -> None:
+        self.settings, self._model, self._warn = settings, model, warn
+        self.last_model = model
+        """What answered the last pair. `auto` chooses by the sensor."""
+        self._colour, self._tof = ColourDecoder(settings.rgb, warn, rgb), DepthDecoder(settings.tof, warn, tof)
+        self._rectifier: Rectifier | None = None
+        self._rig: Rig | None = None
+        self._carrier, self.monitor = Carrier(), MisalignmentMonitor()
+
+    def prepare(self, frame: Frame) -> ColourScene:
+        """All that comes before the model, from messages. It is a `Scene` if the frame has depth."""
+        colour = self._colour.from_message(frame.rgb, frame.rgb_info)
+        if frame.tof is None:
+            return self._scene(colour, None, frame.transforms)
+        tof = self._tof.from_message(frame.tof, frame.tof_info, colour.calibration, frame.confidence)
+        return self._scene(colour, tof, frame.transforms)
+
+    def prepare_arrays(self, rgb: Array, depth: Array | None, confidence: Array | None, stamp_ns: int) -> ColourScene:
+        colour, tof_ns = self._colour.from_array(rgb, stamp_ns), stamp_ns - round(self.settings.sync.offset_s * 1e9)
+        tof = None if depth is None else self._tof.from_array(depth, colour.calibration, confidence, tof_ns)
+        return self._scene(colour, tof, TransformTree())
+
+    def answer(self, scene: ColourScene) -> Result:
+        """For the moment that the colour frame was taken."""
+        if isinstance(scene, Scene):
+            result = self.measure(scene)
+            if scene.pair_ns == scene.colour.stamp_ns:
+                return result
+        return self._carrier.answer(scene)
+
+    def measure(self, scene: Scene) -> Result:
+        """The first half of `answer`: for the moment that the ToF measured. Later colour frames are carried from it."""
+        settings, pair = self.settings, scene.pair
+        if scene.lack:
+            self._warn(scene.lack)
+        answer = sharpen(
+            pair, self._model, align=settings.align, fill_deg=settings.output.fill_deg, misalignment=scene.misalignment
+        )
+        if (apart_m := np.linalg.norm(pair.rig.pose[:3, 3])) > _WIDE_RIG_M and answer.state.min() == State.OUTSIDE_VIEW:
+            raise AdadsError(
+                f"the two cameras' views do not overlap, as they are {apart_m:.3g} m apart: check the pose"
+            )
+        result, self.last_model = Result(**vars(answer), scene=scene), answer.model
+        if settings.output.rate == "rgb":
+            self._carrier.remember(result)
+        return result
+
+    def restarted(self) -> "Stream":
+        """One that remembers no frame."""
+        stream = copy.copy(self)
+        stream._colour, stream._tof = copy.copy(self._colour), copy.copy(self._tof)
+        stream._colour.source, stream._tof.source = self._colour.source.restarted(), self._tof.source.restarted()
+        stream._rig, stream._carrier, stream.monitor = None, Carrier(), MisalignmentMonitor()
+        return stream
+
+    def with_settings(self, new: Settings) -> "Stream":
+        """One that keeps whatever the change does not concern."""
+        stream, old = copy.copy(self), self.settings
+        stream.settings = new
+        if new.rgb != old.rgb:
+            stream._colour = ColourDecoder(new.rgb, self._warn, self._colour.source.given)
+        if new.tof != old.tof:
+            stream._tof = DepthDecoder(new.tof, self._warn, self._tof.source.given)
+        if new.tof.pose != old.tof.pose:
+            stream._rig = None
+        if (new.rgb, new.tof, new.sync.offset_s) != (old.rgb, old.tof, old.sync.offset_s):
+            stream._carrier, stream.monitor = Carrier(), MisalignmentMonitor()
+        return stream
+
+    def _scene(self, colour: ColourCapture, tof: DepthCapture | None, transforms: TransformTree) -> ColourScene:
+        settings, rectifier = self.settings, self._rectifier
+        if not (rectifier and rectifier.serves == (colour.calibration, settings.output.scale)):
+            rectifier = self._rectifier = Rectifier(colour.calibration, settings.output.scale)
+        frame = ColourScene(settings, colour, rectifier(colour.rgb))
+        if settings.output.rate == "rgb":
+            self._carrier.see(frame)
+        if tof is None:
+            return frame
+
+        tof_ns = tof.stamp_ns + round(settings.sync.offset_s * 1e9)
+        rig = self._rig = rig_for(tof.camera, frame.view.camera, self._pose(colour, tof, tof_ns, transforms), self._rig)
+        view, pair_ns = frame.view, colour.stamp_ns
+        if settings.output.rate == "rgb":
+            view, pair_ns = self._carrier.view_at(frame, tof_ns)
+        pair = ImagePair(view, tof.depth, rig)
+        if pair.has_readings:
+            self.monitor.add(pair.guide, pair.registration.cells, rig.guide, pair_ns, tof_ns)
+        return Scene(settings, colour, frame.view, tof, pair, pair_ns, self.monitor.verdict)
+
+    def _pose(self, colour: ColourCapture, tof: DepthCapture, tof_ns: int, transforms: TransformTree) -> Array:
+        pose = tof_pose(self.settings.tof, transforms, colour.frame_id, tof.frame_id, colour.stamp_ns, tof_ns)
+        from_tf = needs_tf(self.settings.tof)
+        if from_tf and frame_name(colour.frame_id) == frame_name(tof.frame_id):
+            check_shared_frame(colour.frame_id, colour.calibration.raw, tof.camera, self._warn)
+        check_frame_ids(colour.frame_id, tof.frame_id if from_tf else None, transforms, self._warn)
+        return pose

@@ -1,3 +1,0 @@
-from adads_ros.alignment.displacement import find_alignment
-
-__all__ = ["find_alignment"]

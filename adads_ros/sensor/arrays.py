@@ -1,3 +1,0 @@
-from adads_ros.maps.arrays import Array
-
-__all__ = ["Array"]

@@ -1,3 +1,0 @@
-from adads_ros.geometry.camera import Camera
-
-__all__ = ["Camera"]

@@ -1,3 +1,0 @@
-from adads_ros.stamps import stamp_ns
-
-__all__ = ["stamp_ns"]
