@@ -2,6 +2,8 @@
 
 import argparse
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,9 @@ from adads_ros.cli.options import stated_settings
 from adads_ros.errors import AdadsError
 
 if TYPE_CHECKING:
-    from adads_ros.bags.frames import Selection
+    from adads_ros.bags.frames import FrameSource, Selection
+    from adads_ros.bags.truth import Truth
+    from adads_ros.pipeline.process import Pipeline
     from adads_ros.report.report import Report
     from adads_ros.settings import Settings
 
@@ -33,7 +37,7 @@ def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_bag_eval_arguments(parser: argparse.ArgumentParser) -> None:
     add_bag_arguments(parser)
-    truth = parser.add_argument_group("a bag's truth, without which accuracy is not measured")
+    truth = parser.add_argument_group("a bag's truth, to measure accuracy against or to learn from")
     truth.add_argument("--truth", default="", metavar="TOPIC", help="depth from a better sensor or a simulator")
     truth.add_argument(
         "--truth-param",
@@ -61,6 +65,15 @@ def is_recording(path: Path, args: argparse.Namespace, settings: "Settings") -> 
 
 def evaluate_bag_from(path: Path, args: argparse.Namespace, settings: "Settings") -> "Report":
     from adads_ros.bags.evaluate import evaluate
+
+    with open_with_truth(path, args, settings) as opened:
+        return evaluate(*opened)
+
+
+@contextmanager
+def open_with_truth(
+    path: Path, args: argparse.Namespace, settings: "Settings"
+) -> Iterator[tuple["FrameSource", "Pipeline", "Truth | None"]]:
     from adads_ros.bags.frames import FrameSource
     from adads_ros.bags.reader import open_bag
     from adads_ros.bags.truth import Truth
@@ -74,7 +87,7 @@ def evaluate_bag_from(path: Path, args: argparse.Namespace, settings: "Settings"
             raise AdadsError("--truth-param needs --truth")
         source = FrameSource(bag, settings, selection, args.truth)
         pipeline = process.Pipeline(source.settings, process.load_upsampler(settings), source.warnings.append)
-        return evaluate(source, pipeline, Truth(source, truth_sensor) if source.truth else None)
+        yield source, pipeline, Truth(source, truth_sensor) if source.truth else None
 
 
 def selection_from(args: argparse.Namespace) -> "Selection":

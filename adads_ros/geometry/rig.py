@@ -69,6 +69,10 @@ class Rig:
         z *= gain
         return z
 
+    def tof_z(self, colour_z: Array) -> Array:
+        """The other way, for a whole map of the colour image."""
+        return colour_z / self.z_gain + np.float32(self._colour_origin[2])
+
     @cached_property
     def node_lines(self) -> Array:
         """The `sight_lines` of the colour image's nodes."""

@@ -12,6 +12,7 @@ from safetensors.torch import save
 from torch import nn
 
 from adads_ros.datasets.degradations import degrade_at_random
+from adads_ros.datasets.frames import Entry
 from adads_ros.datasets.layouts import training_split
 from adads_ros.errors import AdadsError
 from adads_ros.model.adads import AdaDS
@@ -21,12 +22,15 @@ from adads_ros.training import compact, compact_losses
 from adads_ros.training.batches import Batch, SceneBatches, Size
 from adads_ros.training.coverage import fit_coverage, known_errors
 from adads_ros.training.faults import sense_depth
+from adads_ros.training.fed_frames import fed_entry
 from adads_ros.training.frame_batches import FrameBatches, RecordedSensor, SimulatedSensor
 from adads_ros.training.recipes import Ratio, Recipe, Side, TrainedVariant, adamw, one_cycle
 from adads_ros.training.scenes.bank import CHUNK, SceneBank
 from adads_ros.training.trainer import Batches, Phase, RunOptions, Trainer
 
 Part = Literal["reader", "calibration", "prior", "sampler", "uncertainty"]
+Frames = tuple[list[Entry], list[Entry]]
+"""To train on, and to hold out. They are already as the model is given them."""
 _MODULES = {"reader": compact.READER, "prior": compact.DENOISER}  # of the parts that are inside another
 _COMPACT_LOSSES = {
     "reader": (compact_losses.stages_loss, 0.1),  # its own loss would undo what it learnt with the stages
@@ -70,7 +74,7 @@ class _Data(NamedTuple):
 
 
 def fine_tune(
-    recipe: FineTuningRecipe, start: Weights, data: Path | None, folder: Path, options: RunOptions
+    recipe: FineTuningRecipe, start: Weights, data: Path | Frames | None, folder: Path, options: RunOptions
 ) -> Weights:
     """Without `data`, the compact model goes on with rendered scenes, as Table 3's variants of it do."""
     if start.architecture.kind == "zones":
@@ -127,11 +131,13 @@ def _chosen_losses(recipe: FineTuningRecipe, defaults: _Defaults, new_variant: b
     return losses
 
 
-def _frames(recipe: FineTuningRecipe, defaults: _Defaults, data: Path, max_ratio: int) -> _Data:
-    frames, held_out = training_split(data)
+def _frames(recipe: FineTuningRecipe, defaults: _Defaults, data: Path | Frames, max_ratio: int) -> _Data:
+    frames, held_out = training_split(data) if isinstance(data, Path) else data
     size, without_tof = recipe.size or defaults.size, [entry.name for entry in frames + held_out if not entry.has_tof]
     sensor: SimulatedSensor | RecordedSensor
     if not without_tof:
+        if isinstance(data, Path):
+            frames, held_out = ([fed_entry(entry) for entry in each] for each in (frames, held_out))
         sensor, inputs = RecordedSensor.like(frames[0].read(), size, max_ratio), "real ToF"
     elif len(without_tof) == len(frames + held_out):
         sensor, inputs = SimulatedSensor(size, recipe.ratios, defaults.degrade, whole=False), "simulated ToF"

@@ -1,9 +1,7 @@
 """What recipes share: reading one from files and `name:=value`, showing it, and the paper's optimiser."""
 
 import math
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import torch
 import yaml
@@ -11,10 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import nn
 from torch.optim import Optimizer
 
-from adads_ros.settings import updated
-from adads_ros.settings_files import read_changes
-
-R = TypeVar("R", bound=BaseModel)
 Side = Annotated[int, Field(ge=16, le=4096)]
 Ratio = Annotated[float, Field(ge=1, le=256)]
 TrainedVariant = Literal["full", "c", "e"]
@@ -27,13 +21,8 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-def load_recipe(kind: type[R], files: Iterable[Path] = (), assignments: Iterable[str] = ()) -> R:
-    """The defaults, then each YAML file, then each `name:=value`. Later ones win."""
-    return updated(kind(), read_changes(files, assignments))
-
-
 def describe(recipe: BaseModel) -> str:
-    """YAML that `load_recipe` reads back, with each setting's description above it."""
+    """YAML that `--config` reads back, with each setting's description above it."""
     lines = []
     for name, value in recipe.model_dump(mode="json").items():
         if description := type(recipe).model_fields[name].description:

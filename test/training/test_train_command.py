@@ -8,14 +8,19 @@ from frame_folders import block_means, save, scene, write_compact, write_folder
 from adads_ros import Upsampler
 from adads_ros.cli.main import main
 from adads_ros.model.weights import Weights
+from adads_ros.settings import updated
+from adads_ros.settings_files import read_changes
 from adads_ros.training.compact import CompactRecipe
 from adads_ros.training.fine_tuning import FineTuningRecipe
-from adads_ros.training.recipes import load_recipe
 from adads_ros.training.scenes.render import HEIGHT, WIDTH
 
 
 def train(*arguments, **settings):
     return main(["train", *map(str, arguments), *(f"-p{name}:={value}" for name, value in settings.items())])
+
+
+def load_recipe(kind, files, assignments=()):
+    return updated(kind(), read_changes(files, assignments))
 
 
 def changed_parts(before, after):

@@ -7,15 +7,29 @@ examples:
   adads train compact --out runs/compact -p minutes:=30
   adads train zones --out runs/zones --precision bf16
   adads train --init compact --data my_frames --out runs/mine
+  adads train --init compact --data my_bag --truth /lidar/depth --config rig.yaml --out runs/mine
   adads train paper --data hypersim --out runs/paper --precision fp16
   accelerate launch --multi_gpu -m adads_ros.cli train paper --data hypersim --out runs/paper
 """
 
 import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from adads_ros.cli.outputs import add_overwrite_argument, data_files, files_named, output_files
+from adads_ros.cli.bag_options import add_bag_eval_arguments, open_with_truth
+from adads_ros.cli.options import settings_from, stated_settings
+from adads_ros.cli.outputs import (
+    add_overwrite_argument,
+    data_files,
+    files_assigned,
+    files_named,
+    output_files,
+    recording_files,
+)
 from adads_ros.errors import AdadsError, needs_extra
 
 
@@ -24,13 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "model", nargs="?", choices=("compact", "zones", "paper"), help="what to train; --init implies it"
     )
     parser.add_argument("--init", metavar="WEIGHTS", help="fine-tune these: `compact` or a weights file")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="Hypersim, or <id>_rgb, _gt and optional _lr files")
+    parser.add_argument(
+        "--data", type=Path, metavar="BAG_OR_FOLDER", help="a bag, Hypersim, or <id>_rgb, _gt and optional _lr files"
+    )
     parser.add_argument("--out", type=Path, metavar="RUN", help="the run's folder (default: runs/MODEL or runs/tuned)")
     add_overwrite_argument(parser)
-    recipe = parser.add_argument_group("the recipe, which decides the result")
-    recipe.add_argument("--config", type=Path, action="append", default=[], metavar="FILE", help="settings in YAML")
+    recipe = parser.add_argument_group("the recipe, which decides the result, and for a bag the node's settings")
+    recipe.add_argument("--config", action="append", default=[], metavar="FILE", help="settings in YAML")
     recipe.add_argument("-p", "--param", action="append", default=[], metavar="NAME:=VALUE", help="one setting")
     recipe.add_argument("--show", action="store_true", help="print every setting with its meaning, and stop")
+    add_bag_eval_arguments(parser)
     machine = parser.add_argument_group("the machine, which may change when a run resumes")
     machine.add_argument("--workers", type=int, default=0, metavar="N", help="processes that prepare data (default: 0)")
     machine.add_argument("--precision", choices=("no", "fp16", "bf16"), help="mixed precision (default: Accelerate's)")
@@ -46,10 +63,11 @@ def run(args: argparse.Namespace) -> int:
     with needs_extra("train"):
         from accelerate import PartialState
 
-        from adads_ros.training.recipes import describe, load_recipe
+        from adads_ros.training.recipes import describe
 
         kind, train = _recipe_and_trainer(args)
-    recipe = load_recipe(kind, args.config, args.param)
+    from_bag = _is_recording(args)
+    recipe = _recipe(kind, args, from_bag)
     if args.show:
         print(describe(recipe), end="")
         return 0
@@ -57,17 +75,69 @@ def run(args: argparse.Namespace) -> int:
     from adads_ros.training.trainer import RunOptions
 
     folder = args.out or Path("runs", "tuned" if args.init else args.model)
-    inputs = files_named({"init": args.init}), data_files(args.data) if args.data else ()
+    inputs = [files_named({"init": args.init}), files_assigned(args.truth_param)]
+    inputs += [data_files(args.data), recording_files(args.data) if from_bag else iter(())] if args.data else []
     claim_run(folder, output_files(args, recipe, *inputs))
     options = RunOptions(args.workers, args.precision, args.accumulation, args.gradient_checkpointing, args.save_every)
-    weights = train(recipe, folder=folder, options=options)
-    if PartialState().is_main_process:
-        weights.write(folder / WEIGHTS)
-        for when, errors in weights.training.get("held_out", {}).items() if args.init else ():
-            print(f"held-out crops {when}: RMSE {errors['rmse_m']:.4f} m, MAE {errors['mae_m']:.4f} m")
-        print(f"wrote {folder / WEIGHTS}")
+    with ExitStack() as stack:
+        split = stack.enter_context(_frames_of_bag(args)) if from_bag else None
+        weights = train(recipe, folder=folder, options=options, **({"data": split[:2]} if split else {}))
+        if PartialState().is_main_process:
+            weights.write(folder / WEIGHTS)
+            for when, errors in weights.training.get("held_out", {}).items() if args.init and not split else ():
+                print(f"held-out crops {when}: RMSE {errors['rmse_m']:.4f} m, MAE {errors['mae_m']:.4f} m")
+            for when, model in (("before", args.init), ("after", folder / WEIGHTS)) if split else ():
+                print(f"{len(split.test)} held-out frames {when}: {_scores(model, split.test)}")
+            print(f"wrote {folder / WEIGHTS}")
     PartialState().destroy_process_group()
     return 0
+
+
+def _is_recording(args: argparse.Namespace) -> bool:
+    """A bag, or a folder of frames with a ToF's calibration. Any other folder is a data set."""
+    from adads_ros.bags.storage import is_bag
+
+    data = args.data
+    found = bool(data) and (data.is_file() or is_bag(data) or (data / "tof.yaml").is_file())
+    if found and not args.init:
+        raise AdadsError("a bag can only fine-tune a model: name its weights with --init")
+    if not found and (args.truth or args.truth_param or args.rgb or args.tof):
+        raise AdadsError(f"topics are for a bag, and {data or '--data'} is none")
+    return found
+
+
+def _recipe(kind: Any, args: argparse.Namespace, from_bag: bool) -> Any:
+    """With a bag, `--config` and `-p` hold the node's settings too, which are left in `args.stated`."""
+    from adads_ros.settings import Settings, updated
+
+    stated = stated_settings(args)
+    args.stated = {
+        name: stated[name] for name in stated if from_bag and name.partition(".")[0] in Settings.model_fields
+    }
+    return updated(kind(), {name: value for name, value in stated.items() if name not in args.stated})
+
+
+@contextmanager
+def _frames_of_bag(args: argparse.Namespace) -> Iterator[Any]:
+    from adads_ros.bags.training_frames import extract
+
+    with tempfile.TemporaryDirectory(prefix="adads-frames-") as folder:
+        with open_with_truth(args.data, args, settings_from(args).updated({"model": args.init})) as opened:
+            source, pipeline, truth = opened
+            if truth is None:
+                raise AdadsError("a bag needs a better depth camera to learn from: name its topic with --truth")
+            split = extract(source, pipeline, truth, Path(folder))
+        for warning in (*source.losses(), *truth.notes):
+            print(f"warning: {warning}", file=sys.stderr)
+        yield split
+
+
+def _scores(weights: str | Path, entries: Any) -> str:
+    from adads_ros.bags.training_frames import score
+    from adads_ros.inference.upsampler import Upsampler
+
+    found = score(Upsampler.load(weights, backend="torch", align=False), entries)
+    return f"RMSE {found['rmse_m']:.4f} m, MAE {found['mae_m']:.4f} m, {found['within_2_sigma']:.0%} within two sigma"
 
 
 def _check(args: argparse.Namespace) -> None:
