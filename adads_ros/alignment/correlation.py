@@ -9,15 +9,15 @@ from adads_ros.alignment.outlines import colour_edges, depth_edges, directions
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps.arrays import Array
 
-_PLACES_ACROSS, _PLACES_A_CELL, _REACH_DEG = 144, 4, 14
+_STEPS_ACROSS, _STEPS_A_CELL, _REACH_DEG = 144, 4, 14
 _LEAST_OUTLINE = 0.4  # its length, as a share of the frame's longer side
 _LEAST_RELIEF = 0.012  # a table's standard deviation. Noise in the dark gives less
-_BACKGROUND = 11  # places, over which walls and shelves that merely run the same way agree
+_BACKGROUND = 11  # steps, over which walls and shelves that merely run the same way agree
 
 
 @dataclass(frozen=True)
 class Correlation:
-    """For each quarter of the frame, so that a roll or a wrong focal length shows too. Lengths are in places."""
+    """For each quarter of the frame, so that a roll or a wrong focal length shows too. Lengths are in steps."""
 
     tables: Array
     """[4, shifts down, shifts across]. They sum to 1 if every outline lands on a lone edge of its own direction."""
@@ -25,9 +25,9 @@ class Correlation:
     """[4, 2]: where each quarter's outlines are, from the middle of the frame."""
 
 
-def places_of(camera: Camera, cells: Array) -> Camera:
-    """The guide's camera at the size at which the two are compared."""
-    scale = min(_PLACES_ACROSS / max(camera.size), _PLACES_A_CELL * cells.shape[1] / camera.width, 1)
+def table_camera(camera: Camera, cells: Array) -> Camera:
+    """The guide's camera at the size at which the two are compared. Its pixel is one step of the tables."""
+    scale = min(_STEPS_ACROSS / max(camera.size), _STEPS_A_CELL * cells.shape[1] / camera.width, 1)
     return camera.resized(*(max(round(side * scale), 2) for side in camera.size))
 
 
@@ -42,8 +42,8 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
     if min(camera.size) < 2 * _BACKGROUND:
         return None
     across, down, weight = depth_edges(cells, camera.size, camera.width / cells.shape[1])
-    width_places = max(camera.width / cells.shape[1], 2)
-    if weight.sum() < _LEAST_OUTLINE * max(camera.size) * width_places:
+    width_steps = max(camera.width / cells.shape[1], 2)
+    if weight.sum() < _LEAST_OUTLINE * max(camera.size) * width_steps:
         return None
     outlines = np.dstack(directions(across, down)) * (weight / weight.sum())[..., None]
 

@@ -7,27 +7,27 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from adads_ros.alignment.correlation import correlate, places_of, shrunk
+from adads_ros.alignment.correlation import correlate, shrunk, table_camera
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
 from adads_ros.maps.peaks import peaks
 from adads_ros.motion.flow import Thumbnail, rough_moves
 
-_PERIOD_NS, _MAX_SKIPPED = 300_000_000, 7  # between looks, and in frames for a stream without stamps
-_MAX_LOOKS, _LEAST_KEPT, _MEMORY_NS = 12, 6, 4 * 10**9
+_PERIOD_NS, _MAX_SKIPPED = 300_000_000, 7  # between samples, and in frames for a stream without stamps
+_MAX_SAMPLES, _LEAST_KEPT, _MEMORY_NS = 12, 6, 4 * 10**9
 _MOTION_NS = 250_000_000  # frames that are farther apart show no velocity
 _STRAINS = np.array([0, *(sign * size for sign in (-1, 1) for size in (0.05, 0.1, 0.04j, 0.08j, 0.12j, 0.16j))])
 """Errors of scale, and as imaginary numbers of roll in radians."""
 _LAGS_S = np.linspace(-0.2, 0.2, 41)
-_TOLERANCE, _LAG_TOLERANCE, _LEAST_LAG_S = 1.7, 0.6, 0.02  # the first two are in places
-_RELUCTANCE = 0.012  # what a shift pays for each place, so that nothing slides along a long edge
+_TOLERANCE, _LAG_TOLERANCE, _LEAST_LAG_S = 1.7, 0.6, 0.02  # the first two are in steps
+_RELUCTANCE = 0.012  # what a shift pays for each step, so that nothing slides along a long edge
 _LEAD, _LAG_LEAD = 1.35, 1.03  # over the calibration as it is
 _LONE_VIEW, _ALIKE = (
     0.2,
     0.85,
 )  # the agreement that one view can reach by chance, and the likeness of views that are one
-_LEAST_REACH = 14  # places. A coarser table cannot tell no match from a poor one
+_LEAST_REACH = 14  # steps. A coarser table cannot tell no match from a poor one
 _CLEAR, _CHANCE, _CHANCE_CLARITY = 3.5, 0.075, 6.5
 """A peak's height in standard deviations. The agreement that chance gives, and the clarity that it can reach."""
 _SMALL_DEG, _UNKNOWN_DEG = 1.5, 10.0  # what `align` can mend, and what is assumed where nothing matches
@@ -54,72 +54,73 @@ class Misalignment:
         )
 
 
-class Look(NamedTuple):
+class Sample(NamedTuple):
     stamp_ns: int
     tables: Array
     centres: Array
     velocity: Array
-    """Of the image, in places a second."""
+    """Of the image, in steps a second."""
 
 
 class MisalignmentMonitor:
-    """Looks at a few frames a second. Frames without outlines change nothing."""
+    """Samples a few frames a second. Frames without outlines change nothing."""
 
-    def __init__(self, least_looks: int = 4) -> None:
-        """No fault is named before `least_looks`, which are the first frames."""
-        self._least_looks, self._frames = least_looks, 0
+    def __init__(self, least_samples: int = 4) -> None:
+        """No fault is named before `least_samples`, which are the first frames."""
+        self._least_samples, self._frames = least_samples, 0
         self.verdict: Misalignment | None = None
-        self._looks: list[Look] = []
+        self._samples: list[Sample] = []
         self._before: tuple[int, Array] | None = None
-        self._looked_ns, self._skipped = 0, 0
+        self._sampled_ns, self._skipped = 0, 0
 
     def add(self, guide: Array, cells: Array, camera: Camera, guide_ns: int, tof_ns: int) -> Misalignment | None:
         """`guide` and `cells` have the view of `camera`, by the calibration alone."""
         before, self._before = self._before, (guide_ns, guide)
         self._frames += 1
         due = (
-            abs(guide_ns - self._looked_ns) >= _PERIOD_NS
-            if guide_ns != self._looked_ns
+            abs(guide_ns - self._sampled_ns) >= _PERIOD_NS
+            if guide_ns != self._sampled_ns
             else self._skipped >= _MAX_SKIPPED
         )
-        if not due and self._frames > self._least_looks:
+        if not due and self._frames > self._least_samples:
             self._skipped += 1
             return self.verdict
-        self._looked_ns, self._skipped, places = guide_ns, 0, places_of(camera, cells)
-        if (found := correlate(shrunk(guide, places), cells, places)) is None:
+        self._sampled_ns, self._skipped, small = guide_ns, 0, table_camera(camera, cells)
+        if (found := correlate(shrunk(guide, small), cells, small)) is None:
             return self.verdict
         velocity = np.zeros(2)
         if before and before[1].shape == guide.shape and 0 < guide_ns - before[0] <= _MOTION_NS:
-            velocity = _shift(before[1], guide, places) * 1e9 / (guide_ns - before[0])
+            velocity = _shift(before[1], guide, small) * 1e9 / (guide_ns - before[0])
         expected = velocity * (guide_ns - tof_ns) / 1e9  # stamps that differ are no fault
-        look = Look(guide_ns, np.stack([_shifted(table, expected) for table in found.tables]), found.centres, velocity)
-        looks = [*(each for each in self._looks if each.tables.shape == look.tables.shape), look][-_MAX_LOOKS:]
-        self._looks = [each for each in looks[:-_LEAST_KEPT] if abs(guide_ns - each.stamp_ns) < _MEMORY_NS] + looks[
-            -_LEAST_KEPT:
-        ]
-        verdict = _judge(self._looks, camera.width / places.width, places.pixel_deg)
-        self.verdict = None if verdict and verdict.fault and len(self._looks) < self._least_looks else verdict
+        tables = np.stack([_shifted(table, expected) for table in found.tables])
+        samples = [each for each in self._samples if each.tables.shape == tables.shape][1 - _MAX_SAMPLES :]
+        samples.append(Sample(guide_ns, tables, found.centres, velocity))
+        recent = [each for each in samples[:-_LEAST_KEPT] if abs(guide_ns - each.stamp_ns) < _MEMORY_NS]
+        self._samples = recent + samples[-_LEAST_KEPT:]
+        verdict = _judge(self._samples, camera.width / small.width, small.pixel_deg)
+        self.verdict = None if verdict and verdict.fault and len(self._samples) < self._least_samples else verdict
         return self.verdict
 
 
-def _judge(looks: Sequence[Look], place_px: float, place_deg: float) -> Misalignment | None:
-    quarters, centres = np.mean([look.tables for look in looks], 0), np.mean([look.centres for look in looks], 0)
+def _judge(samples: Sequence[Sample], step_px: float, step_deg: float) -> Misalignment | None:
+    quarters = np.mean([each.tables for each in samples], 0)
+    centres = np.mean([each.centres for each in samples], 0)
     reach, relief = quarters.shape[1] // 2, quarters.sum(0).std()
     here = quarters.sum(0)[reach - 1 : reach + 2, reach - 1 : reach + 2]
     as_it_is = max((here.max() + here[1, 1]) / 2, 1e-6)
     moved, distance = max(_best_shift(quarters, strain * (centres @ (1, 1j))) for strain in _STRAINS)
-    lagged, lag_s, lag_distance = _best_lag(looks)
+    lagged, lag_s, lag_distance = _best_lag(samples)
 
-    def verdict(places: float, fault: Fault = "") -> Misalignment:
-        return Misalignment(places * place_px, fault, places * place_deg < _SMALL_DEG)
+    def verdict(steps: float, fault: Fault = "") -> Misalignment:
+        return Misalignment(steps * step_px, fault, steps * step_deg < _SMALL_DEG)
 
     lags = abs(lag_s) >= _LEAST_LAG_S and lag_distance > _LAG_TOLERANCE and lagged > max(moved, _LAG_LEAD * here[1, 1])
     if lags and lagged > max(_CLEAR * relief, _CHANCE):
         return verdict(lag_distance, "clock")
-    likeness = relief / np.mean([look.tables.sum(0).std() for look in looks])
+    likeness = relief / np.mean([each.tables.sum(0).std() for each in samples])
     if max(moved, as_it_is) < _CHANCE:
         unmatched = moved < _CHANCE_CLARITY * relief and likeness < _ALIKE and reach >= _LEAST_REACH
-        return verdict(_UNKNOWN_DEG / place_deg, "no match") if unmatched else None
+        return verdict(_UNKNOWN_DEG / step_deg, "no match") if unmatched else None
     if moved < _CLEAR * relief:
         return None
     if distance > _TOLERANCE and moved > max(_LEAD * as_it_is, _LONE_VIEW * likeness**2):
@@ -136,17 +137,17 @@ def _best_shift(quarters: Array, strains: Array) -> tuple[float, float]:
     return float(agreement), float(np.abs(strains + complex(*shift)).mean())
 
 
-def _best_lag(looks: Sequence[Look]) -> tuple[float, float, float]:
-    """The agreement if the ToF's stamps are late by the best lag, that lag, and the places that it is worth."""
-    reach = looks[0].tables.shape[1] // 2
+def _best_lag(samples: Sequence[Sample]) -> tuple[float, float, float]:
+    """The agreement if the ToF's stamps are late by the best lag, that lag, and the steps that it is worth."""
+    reach = samples[0].tables.shape[1] // 2
     scores = np.mean(
         [
-            warp.sample(look.tables.sum(0), warp.coordinates(*(reach + look.velocity[:, None] * _LAGS_S)))
-            for look in looks
+            warp.sample(each.tables.sum(0), warp.coordinates(*(reach + each.velocity[:, None] * _LAGS_S)))
+            for each in samples
         ],
         0,
     )
-    lag_s, speeds = float(_LAGS_S[scores.argmax()]), [np.hypot(*look.velocity) for look in looks]
+    lag_s, speeds = float(_LAGS_S[scores.argmax()]), [np.hypot(*each.velocity) for each in samples]
     return float(scores.max()), lag_s, abs(lag_s) * float(np.mean(speeds))
 
 

@@ -9,7 +9,7 @@ class RigChecker:
     """Unlike the node's watch, it judges the whole recording, however short."""
 
     def __init__(self) -> None:
-        self._watch, self._verdicts = MisalignmentMonitor(least_looks=1), list[Misalignment]()
+        self._watch, self._verdicts = MisalignmentMonitor(least_samples=1), list[Misalignment]()
 
     def add(self, scene: Scene) -> None:
         cells, camera = scene.pair.registration.cells, scene.pair.rig.guide

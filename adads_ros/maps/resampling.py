@@ -16,7 +16,7 @@ class DepthSampler:
         known = np.fmax(depth, 0)
         self._depth, self._within = depth, (local_max(known) < STEP * local_min(known)).view(np.uint8)
 
-    def at(self, places: Array) -> Array:
-        """At a list or a map of places. Beyond the border, the border goes on."""
-        nearest, within = (warp.sample(each, places, cv2.INTER_NEAREST) for each in (self._depth, self._within))
-        return np.where(within.view(bool), warp.sample(self._depth, places), nearest)
+    def at(self, at: Array) -> Array:
+        """At a list or a map of coordinates. Beyond the border, the border goes on."""
+        nearest, within = (warp.sample(each, at, cv2.INTER_NEAREST) for each in (self._depth, self._within))
+        return np.where(within.view(bool), warp.sample(self._depth, at), nearest)

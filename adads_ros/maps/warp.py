@@ -1,4 +1,4 @@
-"""Smooth maps from one image's pixels to places in another, held at a node for every few pixels."""
+"""Smooth maps from one image's pixels to coordinates in another, held at a node for every few pixels."""
 
 import cv2
 import numpy as np
@@ -13,12 +13,12 @@ _ROW = 1024  # OpenCV's maps hold under 32768 a side
 
 
 def pixels(width: int, height: int) -> Array:
-    """[height, width, 2]: each pixel's own place, as its column and row."""
+    """[height, width, 2]: each pixel's own column and row."""
     return _grid(np.arange(width), np.arange(height))
 
 
 def nodes(width: int, height: int) -> Array:
-    """The places of an image's nodes. The outermost lie outside it, so that its borders interpolate too."""
+    """The coordinates of an image's nodes. The outermost lie outside it, so that its borders interpolate too."""
     return _grid(*((np.arange(-(-side // NODE_PX) + 2) - 0.5) * NODE_PX - 0.5 for side in (width, height)))
 
 
@@ -35,12 +35,12 @@ def to_pixels(at_nodes: Array, width: int, height: int, interpolation: int = cv2
 
 
 def between_nodes(at_nodes: Array, at: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
-    """Values at the nodes, interpolated at these places."""
+    """Values at the nodes, interpolated at these coordinates."""
     return sample(at_nodes, at * np.float32(1 / NODE_PX) + np.float32(0.5 / NODE_PX + 0.5), interpolation)
 
 
 def before_displacement(at: Array, displacement: Array) -> Array:
-    """The places that a smooth `displacement`, held at the nodes, takes to these."""
+    """The coordinates that a smooth `displacement`, held at the nodes, takes to these."""
     return at - between_nodes(displacement, at - between_nodes(displacement, at))
 
 
@@ -50,7 +50,7 @@ def coordinates(columns: Array, rows: Array) -> Array:
 
 
 def rescaled(at: Array, source: tuple[int, ...], target: tuple[int, ...]) -> Array:
-    """Places in an image of the shape `source`, as places in the same view with the shape `target`."""
+    """Coordinates in an image of the shape `source`, as coordinates in the same view with the shape `target`."""
     if source[:2] == target[:2] or not at.size:
         return at
     across, down = target[1] / source[1], target[0] / source[0]
@@ -59,21 +59,21 @@ def rescaled(at: Array, source: tuple[int, ...], target: tuple[int, ...]) -> Arr
 
 
 def sample(image: Array, at: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
-    """The image at a list or a map of places. Beyond its border, the border goes on."""
+    """The image at a list or a map of coordinates. Beyond its border, the border goes on."""
     if at.ndim == 3:
         return cv2.remap(image, at, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
     return sample(image, _folded(at), interpolation).reshape(-1, *image.shape[2:])[: len(at)]
 
 
 def take(image: Array, at: Array, outside: float) -> Array:
-    """Whole pixels of a one-channel image at a list or a map of places, so that nothing blends."""
+    """Whole pixels of a one-channel image at a list or a map of coordinates, so that nothing blends."""
     if at.ndim == 3:
         return cv2.remap(image, at, None, cv2.INTER_NEAREST, borderValue=(outside,))  # type: ignore[call-overload]
     return take(image, _folded(at), outside).ravel()[: len(at)]
 
 
 def nearest_pixels(indices: Array, columns: Array, rows: Array) -> Array:
-    """What an int32 image holds at a list or a map of places, and -1 outside it."""
+    """What an int32 image holds at a list or a map of coordinates, and -1 outside it."""
     if columns.ndim == 2:
         return cv2.remap(indices, columns, rows, cv2.INTER_NEAREST, borderValue=(-1,))
     return nearest_pixels(indices, _folded(columns), _folded(rows)).ravel()[: len(columns)]
@@ -87,6 +87,6 @@ def _folded(values: Array) -> Array:
 
 
 def is_inside(at: Array, width: int, height: int, margin_px: float = 0) -> Array:
-    """Which of these places lie in an image, by at least this margin."""
+    """Which of these coordinates lie in an image, by at least this margin."""
     across, down = np.abs(at[..., 0] - (width - 1) / 2), np.abs(at[..., 1] - (height - 1) / 2)
     return (across <= width / 2 - margin_px) & (down <= height / 2 - margin_px)

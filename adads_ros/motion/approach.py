@@ -6,18 +6,18 @@ import numpy as np
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps.arrays import Array
 
-_STRIDE = 2  # places between samples
+_STRIDE = 2  # pixels between samples
 _BAND = 0.2  # of log depth, which one thing may span
-_MOVING = 0.6  # places that a thing has moved by itself
-_FLOW_ERROR, _SAMPLES_A_WITNESS = 0.15, 16  # in places; and how many samples share one error
+_MOVING = 0.6  # pixels that a thing has moved by itself
+_FLOW_ERROR, _SAMPLES_A_WITNESS = 0.15, 16  # in pixels; and how many samples share one error
 _MAX_APPROACH = 0.3
 _STILL_CENTRE = np.ones((13, 13), np.uint8)  # of a thing that comes straight on
 
 
 def find_approach(camera: Camera, slips: Array, depth: Array, firmness: Array) -> tuple[Array, Array]:
-    """The share by which each place's thing has clearly grown, and that by which it may have.
+    """The share by which each pixel's thing has clearly grown, and that by which it may have.
 
-    `slips` [..., 2] are how far places have moved beyond what the camera's motion explains. `depth` is NaN where they
+    `slips` [..., 2] are how far pixels have moved beyond what the camera's motion explains. `depth` is NaN where they
     are unknown. A thing is a patch within one band of depth, all of which has moved by itself or none.
     """
     picked = np.s_[::_STRIDE, ::_STRIDE]

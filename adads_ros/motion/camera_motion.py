@@ -13,9 +13,9 @@ from adads_ros.geometry.transforms import moved
 from adads_ros.maps.arrays import Array
 from adads_ros.motion.flow import Match
 
-_FLOW_ERROR, _LANDMARKS_A_WITNESS = 0.3, 4  # in places; and how many landmarks share one error
+_FLOW_ERROR, _LANDMARKS_A_WITNESS = 0.3, 4  # in pixels; and how many landmarks share one error
 _FIT_STEPS = ((20.0, 3), (3.0, 3), (2.0, 6), (1.0, 6), (0.6, 6))
-"""A tolerance in places, and how many values are free. The turn comes first, or a passer-by would pass for parallax."""
+"""A tolerance in pixels, and how many values are free. The turn comes first, or a passer-by would pass for parallax."""
 _OUTLINE = np.ones(
     (9, 9), np.uint8
 )  # an outline moves with the nearer of its two sides, and so does the flow beside it
@@ -48,7 +48,7 @@ class Motion:
         return a * x + b * y + c + d / z
 
     def moves(self, camera: Camera, z: Array) -> Array:
-        """[..., 2]: from each place of `camera` to where it was, if it stands still at the depth `z`."""
+        """[..., 2]: from each pixel of `camera` to where it was, if it stands still at the depth `z`."""
         before = moved(np.stack([*camera.rays, np.ones_like(z)]) * z, np.linalg.inv(self.pose))
         ahead = np.where(before[2] > 0, before[2], np.float32(np.nan))
         return np.dstack(camera.project(*(before[:2] / ahead))) - camera.pixels
@@ -59,9 +59,9 @@ def find_motion(match: Match, camera: Camera, depth: Array, unseen: Array) -> Mo
     sources = match.sources.take(match.landmarks)
     z = cv2.erode(np.fmin(depth, np.inf), _OUTLINE, borderType=cv2.BORDER_REPLICATE).take(sources)
     used = (sources >= 0) & np.isfinite(z) & match.firmness.reshape(3, -1)[:, match.landmarks].any(0)
-    places, z = match.landmarks[used], z[used].astype(np.float64)
-    seen, (xx, xy, yy) = np.stack([axis.take(places) for axis in camera.rays]), match.firmness.reshape(3, -1)[:, places]
-    points = np.vstack([seen + (match.moves.reshape(-1, 2)[places] / (camera.fx, camera.fy)).T, np.ones_like(z)]) * z
+    pixels, z = match.landmarks[used], z[used].astype(np.float64)
+    seen, (xx, xy, yy) = np.stack([axis.take(pixels) for axis in camera.rays]), match.firmness.reshape(3, -1)[:, pixels]
+    points = np.vstack([seen + (match.moves.reshape(-1, 2)[pixels] / (camera.fx, camera.fy)).T, np.ones_like(z)]) * z
     slopes, firm = flow_slopes(seen[0], seen[1], z), np.array([[xx, xy], [xy, yy]])
     pulls = np.einsum("ian,abn->ibn", slopes, firm) * (camera.fx / _FLOW_ERROR) ** 2 / _LANDMARKS_A_WITNESS
     products = np.einsum("ian,jan->ijn", pulls, slopes)

@@ -17,11 +17,11 @@ from adads_ros.motion.camera_motion import depth_slopes
 from adads_ros.motion.flow import Thumbnail, rough_moves
 from adads_ros.motion.following import Followed, Sighting, find_pace, follow
 
-_DOUBT_PER_S = 0.08  # of the depth
-_DOUBT_OF_CHANGE, _DOUBT_OF_MISFIT, _DOUBT_OF_STEP = 0.3, 0.03, 0.2  # shares of the change, the depth and the step
-_DOUBT_OF_REACH = 0.6  # of the step to a surface that may have moved here unseen
+_SIGMA_PER_S = 0.08  # of the depth
+_SIGMA_OF_CHANGE, _SIGMA_OF_MISFIT, _SIGMA_OF_STEP = 0.3, 0.03, 0.2  # shares of the change, the depth and the step
+_SIGMA_OF_REACH = 0.6  # of the step to a surface that may have moved here unseen
 _LEAST_SKEW_PX = 0.7
-_HIGH_STEP, _FAST_PLACES = 0.1, 2.1  # an outline that has moved so far is blurred, and its place is not known
+_HIGH_STEP, _FAST_PX = 0.1, 2.1  # an outline that has moved so far is blurred, and could be anywhere
 _PACE_GAP_S, _MAX_PACE_GAP_S = 0.09, 1.0  # between two measurements, for their noise not to pass for speed
 _RIM = np.ones((5, 5), np.uint8)  # around what is new, where it may be too faint or too thin to show
 _GAPS = np.ones((13, 13), np.uint8)  # within what is new, where its pattern matches the old one by chance
@@ -52,11 +52,11 @@ class Carried:
     origin: Origin
     followed: Followed
     at: Array
-    """For each pixel, its place in the origin."""
+    """For each pixel, its coordinates in the origin."""
     depth: Array
     uncertainty: Array
     nearer: Array
-    """For each place, the deviation by which unseen motion may have brought its ray's end nearer, as a share."""
+    """On the thumbnail: the deviation by which unseen motion may have brought its ray's end nearer, as a share."""
 
     @cached_property
     def beside_new(self) -> Array:
@@ -69,7 +69,7 @@ class Carried:
         return warp.nearest_pixels(self.origin.camera.indices, at[..., 0].copy(), at[..., 1].copy())
 
     def move(self, points: Array) -> tuple[Array, Array]:
-        """[3, N] in the origin's frame, without those that something now hides. Also which of them are in doubt.
+        """[3, N] in the origin's frame, without those that something now hides. Also which of them are uncertain.
 
         Each goes with the image where that is followed, or else stands still.
         """
@@ -83,16 +83,16 @@ class Carried:
         points = np.where(is_followed, with_image, moved(points, followed.motion.pose))
 
         # Where the image shows something new, only a point before the old surface can be that thing.
-        z, places = points[2], warp.nearest_pixels(camera.indices, *_projected(points, camera))
+        z, pixels = points[2], warp.nearest_pixels(camera.indices, *_projected(points, camera))
         surface = self.origin.background.take(followed.flow.sources) * np.nan_to_num(followed.gain, nan=1)
-        before_it = z * STEP**2 < local_min(np.fmax(surface, 0)).take(places)
-        on_it = is_followed | (z < STEP * surface.take(places))
-        kept = (places < 0) | np.where(self._beside_new.take(places), before_it, on_it)
+        before_it = z * STEP**2 < local_min(np.fmax(surface, 0)).take(pixels)
+        on_it = is_followed | (z < STEP * surface.take(pixels))
+        kept = (pixels < 0) | np.where(self._beside_new.take(pixels), before_it, on_it)
 
-        points, places = points[:, kept], places[kept]
+        points, pixels = points[:, kept], pixels[kept]
         z = np.maximum(np.abs(points[2]), 1e-3)
-        doubt = followed.motion.deviation(depth_slopes(points[0] / z, points[1] / z, z), z)
-        return points, np.fmax(doubt, np.where(places >= 0, self.nearer.take(places), 0)) > STEP - 1
+        sigma = followed.motion.deviation(depth_slopes(points[0] / z, points[1] / z, z), z)
+        return points, np.fmax(sigma, np.where(pixels >= 0, self.nearer.take(pixels), 0)) > STEP - 1
 
     @cached_property
     def _beside_new(self) -> Array:
@@ -106,11 +106,11 @@ class Carried:
 
     @cached_property
     def _successors(self) -> Array:
-        """For each of the origin's places, the flat index of one that shows it now, or -1."""
+        """For each of the origin's thumbnail pixels, the flat index of one that shows it now, or -1."""
         flow = self.followed.flow
-        places = np.flatnonzero(flow.explained & (flow.sources >= 0))
+        pixels = np.flatnonzero(flow.explained & (flow.sources >= 0))
         successors = np.full(flow.sources.shape, -1, np.float32)
-        successors.put(flow.sources.take(places), places)
+        successors.put(flow.sources.take(pixels), pixels)
         return np.where(successors < 0, local_max(successors), successors).astype(np.int32)  # shrinking leaves cracks
 
 
@@ -119,15 +119,15 @@ def carry(origin: Origin, rgb: Array, age_s: float) -> Carried:
     camera, followed = origin.camera, follow(origin.sighting, origin.pace, Thumbnail(rgb), age_s)
     flow, (nearest, farthest) = followed.flow, depth_range(followed.depth, 1, 1)
     step = np.clip(farthest / nearest - 1, 0, 2)
-    smeared = (step > _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PLACES)
+    smeared = (step > _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PX)
     gain = np.where(flow.explained & ~smeared & (followed.gain > 0), followed.gain, np.float32(np.nan))
     misfit = np.minimum(flow.misfit, 1)
-    share = _DOUBT_PER_S * age_s + _DOUBT_OF_CHANGE * np.abs(gain - 1) + _DOUBT_OF_MISFIT * misfit * misfit
-    share += step * _DOUBT_OF_STEP * misfit
+    share = _SIGMA_PER_S * age_s + _SIGMA_OF_CHANGE * np.abs(gain - 1) + _SIGMA_OF_MISFIT * misfit * misfit
+    share += step * _SIGMA_OF_STEP * misfit
 
     nearest, farthest = depth_range(followed.depth, *followed.reach)
-    nearer = np.fmax(followed.doubt, _DOUBT_OF_REACH * (1 - 1 / np.fmax(followed.depth / nearest, 1)))
-    either = np.fmax(nearer, _DOUBT_OF_REACH * np.minimum(farthest / followed.depth - 1, 2))
+    nearer = np.fmax(followed.sigma, _SIGMA_OF_REACH * (1 - 1 / np.fmax(followed.depth / nearest, 1)))
+    either = np.fmax(nearer, _SIGMA_OF_REACH * np.minimum(farthest / followed.depth - 1, 2))
     at, added = _to_pixels(flow.moves, camera), _enlarged(np.hypot(share, either), camera)
     depth, uncertainty = (warp.take(each, at, np.nan) for each in (origin.depth, origin.uncertainty))
     depth *= _enlarged(gain, camera)
@@ -155,5 +155,5 @@ def _projected(points: Array, camera: Camera) -> tuple[Array, Array]:
     return np.fmax(columns, warp.NOWHERE_PX), np.fmax(rows, warp.NOWHERE_PX)
 
 
-def _enlarged(places: Array, camera: Camera) -> Array:
-    return cv2.resize(places, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)
+def _enlarged(small: Array, camera: Camera) -> Array:
+    return cv2.resize(small, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -17,7 +17,7 @@ _SUDDEN = np.repeat([math.radians(50), 0.7], 3)
 _UNKNOWN_PACE = np.repeat([0.0, 0.7], 3)  # until there are two measurements
 _LEAST_AGE_S = 0.01
 _FASTEST_M_S = 5.0  # a faster change of depth is one thing passing before another
-_STRIDE, _SLOPE_PLACES = 2, 4
+_STRIDE, _SLOPE_PX = 2, 4
 _AROUND = np.ones((5, 5), np.uint8)
 
 
@@ -39,20 +39,20 @@ class Pace:
     camera: Array
     """Radians and metres a second, for each value of a motion."""
     missed: Array | float
-    """For each place, the metres a second by which its depth changed without the image showing it."""
+    """On the thumbnail: the metres a second by which its depth changed without the image showing it."""
 
 
 @dataclass(frozen=True)
 class Followed:
-    """Maps over the places of the new frame."""
+    """Maps of the new frame's thumbnail."""
 
     flow: Flow
     motion: Motion
     depth: Array
-    """What each place's source had."""
+    """What each pixel's source had."""
     gain: Array
     """Its z over that."""
-    doubt: Array
+    sigma: Array
     """The deviation that unseen motion gives its depth, as a share."""
     reach: tuple[int, int]
     """The columns and rows by which outlines may be out."""
@@ -70,10 +70,10 @@ def follow(earlier: Sighting, pace: Pace, image: Thumbnail, age_s: float) -> Fol
     known = np.where(flow.explained & (flow.sources >= 0), z, np.float32(np.nan))
     grown, unclear = find_approach(camera, expected - flow.moves, known, match.firmness)
     x, y = camera.unproject(*cv2.split(camera.pixels + flow.moves))
-    doubt, reach = _left_open(motion, camera, z)
+    sigma, reach = _left_open(motion, camera, z)
     missed = pace.missed.take(flow.sources) if isinstance(pace.missed, np.ndarray) else pace.missed
     own = np.fmax(np.minimum(unclear, float(unseen[5]) / z), missed * age_s / z)
-    return Followed(flow, motion, z, motion.gain(x, y, z) / (1 + grown), np.hypot(doubt, own), reach)
+    return Followed(flow, motion, z, motion.gain(x, y, z) / (1 + grown), np.hypot(sigma, own), reach)
 
 
 def find_pace(earlier: Sighting | None, now: Sighting) -> Pace:
@@ -101,18 +101,18 @@ def _left_open(motion: Motion, camera: Camera, depth: Array) -> tuple[Array, tup
     logs, shifts, slopes = np.log(z), flow_slopes(x, y, z), depth_slopes(x, y, z)
     for axis, focal in enumerate((camera.fx, camera.fy)):
         slopes -= shifts[:, axis] * _slope(logs, 1 - axis) * np.float32(focal / _STRIDE)
-    doubt = local_max(np.fmax(motion.deviation(slopes, z), 0))
+    sigma = local_max(np.fmax(motion.deviation(slopes, z), 0))
 
     nearest = local_min(np.fmin(z, np.inf))
     outlines = shifts[..., (z <= 1.02 * nearest) & (local_max(np.fmax(z, 0)) > 1.1 * z)]
     variances = np.einsum("ian,ij,jan->an", outlines, motion.covariances[0], outlines)
     columns, rows = 2 * camera.fx * np.sqrt(np.median(variances, axis=1)) if variances.size else (0, 0)
-    return resize_nearest(doubt, *camera.size), (round(min(columns, camera.width)), round(min(rows, camera.height)))
+    return resize_nearest(sigma, *camera.size), (round(min(columns, camera.width)), round(min(rows, camera.height)))
 
 
 def _slope(values: Array, axis: int) -> Array:
     """The gentler of the slopes on the two sides, so that a step is none."""
-    apart = _SLOPE_PLACES // _STRIDE
+    apart = _SLOPE_PX // _STRIDE
     values = np.moveaxis(values, axis, 0)
     changes = np.pad(values[apart:] - values[:-apart], ((apart, apart), (0, 0)), "edge") / np.float32(apart)
     before, after = changes[:-apart], changes[apart:]

@@ -7,14 +7,14 @@ from adads_ros.maps.arrays import Array
 
 _WINDOW = (7, 7)
 _OVER_NOISE = 4.0  # how much stronger than their difference the pattern that both share must be
-_FAINT, _JAGGED = 0.5, 0.03  # squared grey levels a place, as of banding; and a straight edge's share along it
-_HALF_FIRM = 2.0  # squared grey levels a place
+_FAINT, _JAGGED = 0.5, 0.03  # squared grey levels a pixel, as of banding; and a straight edge's share along it
+_HALF_FIRM = 2.0  # squared grey levels a pixel
 _MAX_SPECKLE = 4.0  # grey levels
 _PEAK = 0.6  # a landmark's share of the steepest gradient around it
 
 
 def firmness(grey: Array, other: Array, moves: Array) -> Array:
-    """[3, ...]: xx, xy and yy of a matrix for each place, whose eigenvalues go from 0 for no evidence to 1.
+    """[3, ...]: xx, xy and yy of a matrix for each pixel, whose eigenvalues go from 0 for no evidence to 1.
 
     `other` has been brought onto `grey` by `moves`. Only what both show counts, so noise is no texture.
     Nor is a fine speckle that has stayed where it was, which may be the sensor's own.
@@ -33,14 +33,14 @@ def firmness(grey: Array, other: Array, moves: Array) -> Array:
 
 
 def landmarks(grey: Array, stride: int) -> Array:
-    """Flat indices: the steepest place in each square. The flow beside an edge only repeats it."""
+    """Flat indices: the steepest pixel in each square. The flow beside an edge only repeats it."""
     rows, columns = (side // stride for side in grey.shape)
     steepness = cv2.magnitude(*_gradients(grey.astype(np.float32)))
     steepness *= steepness >= _PEAK * cv2.dilate(steepness, np.ones((_WINDOW[0] + 2,) * 2, np.uint8))
     squares = steepness[: rows * stride, : columns * stride].reshape(rows, stride, columns, stride).swapaxes(1, 2)
     down, across = np.divmod(squares.reshape(rows, columns, -1).argmax(-1), stride)
-    places = (np.arange(rows)[:, None] * stride + down) * grey.shape[1] + np.arange(columns) * stride + across
-    return places[steepness.take(places) > 0]
+    pixels = (np.arange(rows)[:, None] * stride + down) * grey.shape[1] + np.arange(columns) * stride + across
+    return pixels[steepness.take(pixels) > 0]
 
 
 def _speckle(image: Array) -> np.float32:
@@ -55,7 +55,7 @@ def _gradients(image: Array) -> tuple[Array, Array]:
 
 
 def _structure(image: Array) -> tuple[Array, Array, Array]:
-    """The covariance of the gradients around each place. An even shading has none: it may be the lens's or a lamp's."""
+    """The covariance of the gradients around each pixel. An even shading has none: it may be the lens's or a lamp's."""
     x, y = _gradients(image)
     mean_x, mean_y, xx, xy, yy = (cv2.blur(each, _WINDOW) for each in (x, y, x * x, x * y, y * y))
     return xx - mean_x * mean_x, xy - mean_x * mean_y, yy - mean_y * mean_y

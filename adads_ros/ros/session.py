@@ -88,8 +88,8 @@ class Session:
         if topic in (RGB_INFO, TOF_INFO):
             camera = topic.partition("/")[0]
             image = self.inputs.name(f"{camera}/image")
-            if doubt := topic_warning(camera, image, message, getattr(self.settings, camera)):
-                self.processor.pipeline.warn(doubt)
+            if warning := topic_warning(camera, image, message, getattr(self.settings, camera)):
+                self.processor.pipeline.warn(warning)
         if topic == RGB_IMAGE and self.carries:
             self.processor.offer_colour(self.intake.frame_of(message, None, time.monotonic_ns()))
         self._offer(frames)

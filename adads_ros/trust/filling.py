@@ -11,13 +11,13 @@ from adads_ros.maps.edges import STEP
 from adads_ros.trust.hole_shapes import PATCH_DEG, SPARSE_DEG, in_lines, in_squares, swept, without_dropouts
 from adads_ros.trust.states import State, mark
 
-_PLACE_DEG = 0.6  # of the maps
+_BIN_DEG = 0.6  # holes are judged in bins of this side
 _RIM_DEG = 1.0  # how far into a hole depth may be acted on
 _WIDE_DEG = 3.0  # the least width of a hole that has such a rim
 _SIGMA_PER_DEG, _SIGMA_PER_SQUARE_DEG = 0.02, 0.03  # of the depth
 _MOST_SIGMA = 0.5
 _BLACK, _BLACK_LEVEL, _BLOWN_LEVEL = 0.2, 30, 250  # a share of the frame's usual brightness, and grey levels
-_ALONE_PLACES = 5  # how far a thin hole must run clear of steps to be a thing of its own
+_ALONE_BINS = 5  # how far a thin hole must run clear of steps to be a thing of its own
 _NEAREST_M = 0.4  # how near a black thing is looked for
 _SURROUNDINGS_DEG, _SURROUNDINGS_CELLS = 3.0, 2.5  # the radius is the larger
 _BORDER_WEIGHT = 0.1  # a cell beside a hole may be mostly filled by the thing that returns nothing
@@ -69,22 +69,22 @@ def judge_holes(guide: Array, cells: Array, pixel_deg: float, parallax_px_m: Arr
     """
     holes = ~(cells > 0)
     height, width = guide.shape[:2]
-    place_px = max(_PLACE_DEG / pixel_deg, 2)
-    size = max(round(width / place_px), 1), max(round(height / place_px), 1)
-    place_deg, cell_places = pixel_deg * width / size[0], size[0] / holes.shape[1]
-    hole = 1 - _any_in_place(~holes, size)
-    distance_deg = np.minimum(cv2.distanceTransform(hole, cv2.DIST_L2, 3), sum(size)) * np.float32(place_deg)
+    bin_px = max(_BIN_DEG / pixel_deg, 2)
+    size = max(round(width / bin_px), 1), max(round(height / bin_px), 1)
+    bin_deg, cell_bins = pixel_deg * width / size[0], size[0] / holes.shape[1]
+    hole = 1 - _any_in_bin(~holes, size)
+    distance_deg = np.minimum(cv2.distanceTransform(hole, cv2.DIST_L2, 3), sum(size)) * np.float32(bin_deg)
     samples = cv2.resize(guide, (2 * size[0], 2 * size[1]))
-    radius = round(max(_SURROUNDINGS_DEG / place_deg, _SURROUNDINGS_CELLS * cell_places))
+    radius = round(max(_SURROUNDINGS_DEG / bin_deg, _SURROUNDINGS_CELLS * cell_bins))
     colour = cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
-    strange = _strange(colour, hole, max(round(cell_places), 1), min(radius, max(size)))
+    strange = _strange(colour, hole, max(round(cell_bins), 1), min(radius, max(size)))
 
-    cell_deg = place_deg * cell_places
+    cell_deg = bin_deg * cell_bins
     solid = without_dropouts(holes, cell_deg)
-    hiding = _any_in_place(solid, size)
+    hiding = _any_in_bin(solid, size)
     if parallax_px_m is not None and solid.any():
         # A thing with no distance has an unknown parallax, so the guide may show it beside its hole.
-        hiding |= swept(_off_outlines(hiding, holes, cells, cell_deg), parallax_px_m / place_px / _NEAREST_M)
+        hiding |= swept(_off_outlines(hiding, holes, cells, cell_deg), parallax_px_m / bin_px / _NEAREST_M)
     strange |= hiding & _may_be_black(samples, hole)
     by_too_near = np.zeros_like(holes)
     if (too_near := cells == -np.inf).any():
@@ -93,21 +93,21 @@ def judge_holes(guide: Array, cells: Array, pixel_deg: float, parallax_px_m: Arr
     return Filling(distance_deg, local_max(strange).view(bool), holes, narrow, by_too_near)
 
 
-def _any_in_place(cells: Array, size: tuple[int, int]) -> Array:
-    """1 where a place has any of these cells."""
+def _any_in_bin(cells: Array, size: tuple[int, int]) -> Array:
+    """1 where a bin has any of these cells."""
     around = np.ones((2 * int(cells.shape[1] / size[0] / 2) + 1,) * 2, np.uint8)
     return cv2.resize(cv2.dilate(cells.view(np.uint8), around), size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def _off_outlines(places: Array, holes: Array, cells: Array, cell_deg: float) -> Array:
+def _off_outlines(bins: Array, holes: Array, cells: Array, cell_deg: float) -> Array:
     """Without the thin holes along a step in depth, where dense sensors discard their mixed pixels."""
-    size = places.shape[::-1]
-    wide = _any_in_place(in_squares(holes, max(round(PATCH_DEG / cell_deg), 1)), size)
+    size = bins.shape[::-1]
+    wide = _any_in_bin(in_squares(holes, max(round(PATCH_DEG / cell_deg), 1)), size)
     nearness = fill_holes(1 / resize_nearest(cells, *size))[0]
     bend = np.abs(nearness - cv2.blur(nearness, (3, 3)))  # 0 on a plane, however steep, and a third of a step
     by_step = local_max((3 * bend > (STEP - 1) * nearness).view(np.uint8))
-    alone = in_lines(places > by_step, _ALONE_PLACES).view(np.uint8)
-    return places & (wide | cv2.dilate(alone, np.ones((5, 5), np.uint8)))  # a cable goes on across a step
+    alone = in_lines(bins > by_step, _ALONE_BINS).view(np.uint8)
+    return bins & (wide | cv2.dilate(alone, np.ones((5, 5), np.uint8)))  # a cable goes on across a step
 
 
 def _may_be_black(samples: Array, hole: Array) -> Array:
@@ -119,7 +119,7 @@ def _may_be_black(samples: Array, hole: Array) -> Array:
 
 
 def _strange(colour: Array, hole: Array, cell: int, radius: int) -> Array:
-    """`cell` and `radius` are in places of these maps."""
+    """`cell` and `radius` are in bins."""
     beside = cv2.dilate(hole, np.ones((2 * cell + 1,) * 2, np.uint8))
     index = np.flatnonzero(beside)
     values = colour.astype(np.float32)

@@ -64,5 +64,5 @@ def in_lines(mask: Array, length: int) -> Array:
     return np.unpackbits(packed, count=padded.size, bitorder="little").view(bool).reshape(padded.shape)[1:-1, 1:-1]
 
 
-def _shifted(bits: int, places: int) -> int:
-    return bits << places if places > 0 else bits >> -places
+def _shifted(bits: int, by: int) -> int:
+    return bits << by if by > 0 else bits >> -by
