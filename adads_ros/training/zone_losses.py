@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -25,13 +26,14 @@ def stages_loss(model: AdaDS, batch: ZoneBatch) -> Losses:
     z0, shares, offers = first.choose(context)
     z = model.get_submodule("prior.denoiser")(z0, context)
 
-    at_centres = batch.truth[..., BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK].log() - context.level
+    centres = np.s_[..., BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK]
+    at_centres = batch.truth[centres].log() - context.level
     truth = model.prior.encode(batch.truth, context)
     explained = (shares * agreement(offers, at_centres.flatten(2))).sum(1)
     return {
         "choice": -0.5 * (explained + 0.02).log().mean(),
-        **{f"calibration_{name}": term for name, term in _errors(z0, at_centres).items()},
-        **_errors(z, truth),
+        **{f"calibration_{name}": term for name, term in _errors(z0, at_centres, batch.unlit[centres]).items()},
+        **_errors(z, truth, context.in_blocks(batch.unlit)[:, 0]),
         "rmse": _rmse_of_whole_frames(z, truth, context.returned),
     }
 
@@ -43,12 +45,15 @@ def _rmse_of_whole_frames(z: Tensor, truth: Tensor, returned: Tensor) -> Tensor:
     return 0.8 * (returned.mean(axes) ** 6 * rmse / (truth.std(axes) + 0.05)).mean()
 
 
-def _errors(z: Tensor, truth: Tensor) -> Losses:
-    """The logarithm leaves a place that no reading explains little say in the depth, but all of it in the odds."""
+def _errors(z: Tensor, truth: Tensor, unlit: Tensor) -> Losses:
+    """The logarithm leaves a place that no reading explains little say in the depth, but all of it in the odds.
+
+    A black thing may be a poster or a post, so a depth for it is never right, even by luck.
+    """
     depth, log_sigma, odds = z.unflatten(1, (3, -1)).unbind(1)
     error = (depth - truth).abs()
     excess = (error.detach() + 0.002).log() - log_sigma - torch.tensor(2.0).log()
-    right = torch.sigmoid((RIGHT - error.detach()) / 0.005)
+    right = torch.sigmoid((RIGHT - error.detach()) / 0.005) * (1 - unlit)
     return {
         "depth": 0.7 * (error / 0.04).log1p().mean(),
         "sigma": 1.5 * (excess.relu() - (1 - WITHIN_TWO_SIGMA) * excess).mean(),

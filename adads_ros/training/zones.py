@@ -22,9 +22,9 @@ HELD_OUT_VIEWS, HELD_OUT_BATCHES = 200, 24
 
 
 class ZonesRecipe(Recipe):
-    minutes: float = Field(default=45, gt=0, description="The time budget, without rendering.")
+    minutes: float = Field(default=60, gt=0, description="The time budget, without rendering.")
     steps: int | None = Field(default=None, gt=0, description="Steps, in place of the time budget.")
-    views: int = Field(default=5000, gt=0, description="Views to render, at 0.5 MB of disk each.")
+    views: int = Field(default=4500, gt=0, description="Views to render, at 0.5 MB of disk each.")
     batch_size: int = Field(default=8, gt=0, description="Views in a batch.")
     learning_rate: float = Field(default=0.005, gt=0, description="Muon's peak rate. AdamW's is a fifth of it.")
     seed: int = Field(default=0, ge=0)

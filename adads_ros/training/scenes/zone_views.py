@@ -29,6 +29,8 @@ VIEW = np.dtype(
     ]
 )
 TOKEN_UNIT = 1 / 400
+BLACK = 0.02
+"""The highest reflectance of a material that returns almost nothing."""
 _BLACK_SHARE = 0.04  # of materials, which return almost nothing whatever their colour
 
 
@@ -85,7 +87,7 @@ def _infrared_reflectance(scene: Photograph, rng: Generator) -> np.ndarray:
     """It follows the colour only loosely."""
     count = scene.material.max() + 1
     own = np.exp(rng.normal(0, log_uniform(rng, 0.05, 0.6), count))
-    own[rng.random(count) < _BLACK_SHARE] = 0.02
+    own[rng.random(count) < _BLACK_SHARE] = BLACK
     reflectance = (scene.albedo + 0.02) ** rng.uniform(0.15, 0.8) * own[scene.material]
     return resize_nearest(reflectance.astype(np.float32), RAYS, RAYS)
 
