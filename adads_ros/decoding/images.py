@@ -186,7 +186,7 @@ def _to_rgb(pixels: Array, encoding: str) -> Array:
     if channels == 2 and pixels.shape[1] % 2:
         raise AdadsError(f"the colour image is {pixels.shape[1]} pixels wide, which does not fit {encoding}'s pairs")
     rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
-    return rgb if rgb.dtype == np.uint8 else (rgb >> 8).astype(np.uint8)
+    return rgb if rgb.dtype == np.uint8 else (rgb // 256).astype(np.uint8)
 
 
 def _from_planes(message: Any) -> Array:

@@ -281,7 +281,7 @@ def test_weights_are_a_runs_own_only_beside_their_checkpoint(refused, files):
     pytest.importorskip("accelerate")
     Path("run").mkdir()
     for name, source in files.items():
-        shipped = resolve_name("adads_ros.model.weights.SHIPPED")["compact"]
+        shipped = resolve_name("adads_ros.model.weights_file.SHIPPED")["compact"]
         shutil.copy(shipped if " " in source else RELEASED / f"{source}-1.safetensors", f"run/{name}.safetensors")
     refused(f"train {COMMANDS['train'].arguments} --out run", "pass --overwrite")
 
