@@ -9,6 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from adads_ros.errors import AdadsError
+from adads_ros.pipeline.rig_sources import implied_by_topic
 from adads_ros.rig_files import with_rig_files
 from adads_ros.ros.parameter_files import check_command_line
 from adads_ros.settings import FIELDS, Settings, limits
@@ -56,6 +57,8 @@ def _start_values(node: Node) -> dict[str, Any]:
     check_command_line(sys.argv, node.get_fully_qualified_name())
     given = {name: _value(each) for name, each in given_at_start(node).items() if not is_ros_parameter(name)}
     values = {name: value for name, value in given.items() if value is not None}  # rcl reads `[]` as no value
+    for camera in ("rgb", "tof"):
+        values |= implied_by_topic(camera, node.resolve_topic_name(f"{camera}/image"), values)
     return with_rig_files(without_foreign(values, node.get_logger().warning))
 
 

@@ -77,6 +77,14 @@ def test_parameters_are_described_changed_and_refused_with_reasons(start_node):
     assert "ignoring the unknown parameter 'other_nodes_gain'" in node.log
 
 
+def test_a_topic_that_is_named_rectified_sets_the_parameter_unless_it_is_given(start_node):
+    from rcl_interfaces.srv import GetParameters
+
+    node = start_node({"tof.rectified": False}, ["-r", "rgb/image:=image_rect_color", "-r", "tof/image:=image_rect"])
+    values = node.call(GetParameters, "get_parameters", names=["rgb.rectified", "tof.rectified"]).values
+    assert [value.bool_value for value in values] == [True, False]
+
+
 def test_qos_can_be_overridden(start_node):
     from rclpy.qos import ReliabilityPolicy
 
