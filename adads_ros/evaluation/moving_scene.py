@@ -11,7 +11,7 @@ from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.messages import Messages
 
-RATIO, RATE_HZ, PERIOD_TICKS = 8, 30, 60
+RATIO, RATE_HZ, PERIOD_TICKS, TICKS_A_TOF_FRAME = 8, 30, 60, 3
 _SWING = 0.06  # of the width
 
 

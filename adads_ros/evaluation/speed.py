@@ -13,19 +13,22 @@ import cv2
 import numpy as np
 
 from adads_ros.alignment.displacement import find_alignment
-from adads_ros.evaluation.baselines import classical
-from adads_ros.evaluation.moving_scene import moving_frame
-from adads_ros.inference.estimate import AnyModel, DepthEstimate
+from adads_ros.evaluation.baselines import classical, registered
+from adads_ros.evaluation.moving_scene import RATE_HZ, TICKS_A_TOF_FRAME, moving_frame
+from adads_ros.geometry.transforms import pose_matrix
 from adads_ros.inference.onnx_backend import default_threads
+from adads_ros.inference.sharpening import model_input
+from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.messages import Messages
-from adads_ros.pipeline.outputs import RESULT_TOPICS, Outputs
+from adads_ros.pipeline.outputs import Outputs
 from adads_ros.pipeline.process import Pipeline, load_upsampler
+from adads_ros.pipeline.results import Result
 from adads_ros.settings import Settings
 
 WARM_UPS = 2
-PRODUCT = "1536² matrix product"
-TOPICS = [topic for topic in RESULT_TOPICS if "preview" not in topic and "filtered" not in topic]
+WHOLE_PATH, PEER, PRODUCT = "whole path", "registration and a filter", "1536² matrix product"
+TOPICS = ["depth/camera_info", "depth/image", "uncertainty/image", "points"]
 _BESIDE = (0.04, 0.01, 0.0, 0.0, 0.0, 0.0175, 1.0)  # 4 cm aside, and rolled by two degrees
 
 
@@ -48,10 +51,9 @@ class Cost:
 
 class Bench:
     def __init__(self, settings: Settings, tof_size: tuple[int, int] | None = None) -> None:
-        settings, self._tof_size = settings.updated({"tof.registered": True}), tof_size
+        self._in_a_rig, self._tof_size = settings.updated({"tof.registered": False, "tof.pose": _BESIDE}), tof_size
         self.upsampler = load_upsampler(settings)
-        self._calibration = load_upsampler(settings.updated({"second_stage": False}))
-        self._pipeline = Pipeline(settings, self.upsampler)
+        self._first_stage = load_upsampler(settings.updated({"second_stage": False}))
         self._matrix = np.ones((1536, 1536), np.float32)
         cv2.setNumThreads(settings.threads or default_threads())
 
@@ -77,43 +79,50 @@ class Bench:
                 _peak_memory_mb(),
             )
 
+    def zones_cpu_s(self, width: int, height: int, rate: str) -> float:
+        """CPU time for a second of a 30 Hz camera beside a 10 Hz ToF of 8x8 zones, at this `output.rate`."""
+        pipeline = Pipeline(self._in_a_rig.updated({"output.rate": rate}), self.upsampler)
+        frames = [moving_frame(Messages(), width, height, tick, (8, 8)) for tick in range(RATE_HZ + TICKS_A_TOF_FRAME)]
+        for tick, frame in enumerate(frames):
+            if tick == TICKS_A_TOF_FRAME:  # the first ones warm it up
+                started_s = time.process_time()
+            if not tick % TICKS_A_TOF_FRAME:
+                _read(pipeline(frame))
+            elif rate == "rgb":
+                _read(pipeline(replace(frame, tof=None)))
+        return time.process_time() - started_s
+
     def _jobs(self, frame: Frame) -> dict[str, Callable[[], object]]:
-        pipeline, outputs = self._pipeline, Outputs(Messages())
+        pipeline, outputs = Pipeline(self._in_a_rig, self.upsampler), Outputs(Messages())
         result = pipeline(frame)
-        rgb, depth = result.scene.grid_rgb, result.scene.grid.depth
-        rig = {"tof.registered": False, "tof.pose": _BESIDE}
-        unaligned = pipeline.settings.updated({"align": False})  # alignment is timed with the model, and by itself
-        registered, in_a_rig = (Pipeline(unaligned.updated(each), _Once(self.upsampler)) for each in ({}, rig))
-        carrying = Pipeline(pipeline.settings.updated({"output.rate": "rgb"}), self.upsampler)
+        rgb, pair, camera = result.scene.view.rgb, result.scene.pair, result.scene.view.camera
+        guide, cells, _, _ = model_input(pair, align=False)
+        model, first_stage = (each.for_sensor(cells.shape) for each in (self.upsampler, self._first_stage))
+        carrying = Pipeline(self._in_a_rig.updated({"output.rate": "rgb"}), self.upsampler)
         carrying(frame)
-        later = replace(moving_frame(Messages(), *result.scene.view.camera.size, 2, self._tof_size), tof=None)
+        later = replace(moving_frame(Messages(), *camera.size, 2, self._tof_size), tof=None)
+        coarse = camera.resized(*pair.depth.shape[::-1])
+
+        def peer() -> Array:
+            depth = classical(rgb, registered(pair.depth, coarse, coarse, pose_matrix(_BESIDE)))
+            return np.dstack([*(axis * depth for axis in camera.rays), depth])
+
         return {
+            WHOLE_PATH: lambda: _read(pipeline(frame)),
+            **({PEER: peer} if hasattr(cv2, "ximgproc") else {}),
             "decode": lambda: pipeline.stream.prepare(frame),
-            "model": lambda: self.upsampler(rgb, depth),
-            "cloud and messages": lambda: list(outputs.of_result(replace(result), TOPICS)),
+            **({"alignment": lambda: find_alignment(guide, cells)} if model.align else {}),
+            "model": lambda: model.run(guide, cells),
+            "model, first stage alone": lambda: first_stage.run(guide, cells),
             "filtered depth": lambda: replace(result).filtered,
-            "whole frame": lambda: list(outputs.of_result(pipeline(frame), TOPICS)),
-            "all but the model": lambda: list(outputs.of_result(registered(frame), TOPICS)),
-            "the same, in a rig": lambda: list(outputs.of_result(in_a_rig(frame), TOPICS)),
-            "carried frame": lambda: carrying(later),
-            "the same, with messages": lambda: list(outputs.of_result(carrying(later), TOPICS)),
-            "alignment": lambda: find_alignment(rgb, depth),
-            "model, calibration alone": lambda: self._calibration(rgb, depth),
-            **({"fast global smoother": lambda: classical(rgb, depth)} if hasattr(cv2, "ximgproc") else {}),
+            "cloud and messages": lambda: list(outputs.of_result(replace(result), TOPICS)),
+            "carried frame": lambda: _read(carrying(later)),
             PRODUCT: lambda: self._matrix @ self._matrix,
         }
 
 
-class _Once:
-    """Repeats a model's first answer, so that only what is around it is timed."""
-
-    def __init__(self, model: AnyModel) -> None:
-        self._model = model
-        self._answer: DepthEstimate | None = None
-
-    def __call__(self, rgb: np.ndarray, depth: np.ndarray) -> DepthEstimate:
-        self._answer = self._answer or self._model(rgb, depth)
-        return self._answer
+def _read(result: Result) -> tuple[Array, Array]:
+    return result.filtered, result.cloud
 
 
 def time_jobs(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from adads_ros.errors import AdadsError
-from adads_ros.evaluation.moving_scene import PERIOD_TICKS, RATE_HZ, moving_frame
+from adads_ros.evaluation.moving_scene import PERIOD_TICKS, RATE_HZ, TICKS_A_TOF_FRAME, moving_frame
 from adads_ros.pipeline.messages import POINT_CLOUD
 from adads_ros.pipeline.outputs import TOPICS
 from adads_ros.ros.client import NodeClient
@@ -15,7 +15,7 @@ from adads_ros.ros.message_types import MESSAGES, message_class
 from adads_ros.settings import Settings
 from adads_ros.stamps import stamp_ns
 
-_TICKS_A_TOF_FRAME, _WARM_UP_S = 3, 3.0
+_WARM_UP_S = 3.0
 
 
 def measure_live(
@@ -28,7 +28,7 @@ def measure_live(
     def send() -> None:
         frame = frames[(tick := next(ticks)) % PERIOD_TICKS]
         frame.rgb.header.stamp = MESSAGES.header(time.time_ns(), "").stamp  # all of its messages share the header
-        client.send(replace(frame, tof=None, tof_info=None) if tick % _TICKS_A_TOF_FRAME else frame)
+        client.send(replace(frame, tof=None, tof_info=None) if tick % TICKS_A_TOF_FRAME else frame)
 
     def receive(depth: Any) -> None:
         arrivals.append((stamp_ns(depth), time.time_ns()))

@@ -1,8 +1,9 @@
-"""Time each step and the whole frame on this machine.
+"""Time the whole path and its steps on this machine.
 
-The ToF has an eighth of the colour image's width and height, or --tof-size. It is registered, but `in a rig`.
-`model` is both stages with alignment. Each time is also given in 1536x1536 float32 matrix products on the CPU,
-which makes figures from different machines roughly comparable.
+The ToF is 4 cm beside the camera, and has an eighth of its width and height, or --tof-size. The `whole path` goes from
+messages to the filtered depth and the cloud. Its peer registers as depth_image_proc does, and runs OpenCV's fast
+global smoother. Each time is also given in 1536x1536 float32 matrix products on the CPU, which makes machines roughly
+comparable. Last comes the CPU time that a second of a 30 Hz camera beside a 10 Hz ToF of 8x8 zones takes.
 
 examples:
   adads bench
@@ -63,12 +64,13 @@ def run(args: argparse.Namespace) -> int:
     if args.live and not has_rclpy():
         raise AdadsError(NO_RCLPY)
     settings = settings_from(args)
-    from adads_ros.evaluation.speed import Bench
+    from adads_ros.evaluation.speed import PEER, WHOLE_PATH, Bench
 
     bench = Bench(settings, args.tof_size)
     costs, runs = bench.costs(sizes, args.repeats), _live_runs(settings, sizes[-1], args.tof_size, args.live)
+    zones = ((rate, bench.zones_cpu_s(*sizes[-1], rate)) for rate in ("tof", "rgb"))
     if args.json:
-        figures = {**bench.describe(), "sizes": [asdict(cost) for cost in costs]}
+        figures = {**bench.describe(), "sizes": [asdict(cost) for cost in costs], "zones_cpu_s": dict(zones)}
         print(json.dumps({**figures, "live": dict(runs)} if args.live else figures, indent=2))
         return 0
     print("{processor}: {model} on {device}, backend {backend}, CPU threads: {threads}".format(**bench.describe()))
@@ -76,7 +78,16 @@ def run(args: argparse.Namespace) -> int:
         print(f"\n{f'{cost.width}x{cost.height}':<26}{'median ms':>10}{'p95 ms':>10}{'products':>10}")
         for name, timing in cost.steps.items():
             print(f"{name:<26}{timing.median_ms:>10.1f}{timing.p95_ms:>10.1f}{timing.products:>10.2f}")
+        if PEER in cost.steps:
+            print(
+                f"the whole path takes {cost.steps[WHOLE_PATH].products / cost.steps[PEER].products:.1f} times {PEER}"
+            )
         print(f"peak memory of the process: {cost.peak_memory_mb:.0f} MB", flush=True)
+    print()
+    for rate, cpu_s in zones:
+        print(
+            "8x8 zones at {}x{}, output.rate {}: {:.2f} s of CPU a second".format(*sizes[-1], rate, cpu_s), flush=True
+        )
     for rate, run in runs:
         print(
             "live, output.rate {}: {rate_hz:.1f} Hz, latency {median_ms:.0f} ms, p95 {p95_ms:.0f} ms".format(
