@@ -79,10 +79,10 @@ class Bench:
                 _peak_memory_mb(),
             )
 
-    def zones_cpu_s(self, width: int, height: int, rate: str) -> float:
+    def zones_cpu_s(self, size: tuple[int, int], rate: str) -> float:
         """CPU time for a second of a 30 Hz camera beside a 10 Hz ToF of 8x8 zones, at this `output.rate`."""
         pipeline = Pipeline(self._in_a_rig.updated({"output.rate": rate}), self.upsampler)
-        frames = [moving_frame(Messages(), width, height, tick, (8, 8)) for tick in range(RATE_HZ + TICKS_A_TOF_FRAME)]
+        frames = [moving_frame(Messages(), *size, tick, (8, 8)) for tick in range(RATE_HZ + TICKS_A_TOF_FRAME)]
         for tick, frame in enumerate(frames):
             if tick == TICKS_A_TOF_FRAME:  # the first ones warm it up
                 started_s = time.process_time()

@@ -36,7 +36,7 @@ def open_model(
     if backend in PROVIDERS and not architecture.exports:
         raise AdadsError(f"backend `{backend}` cannot run the paper's model: use `torch`")
     if backend in PROVIDERS or (backend == "auto" and device == "cpu" and architecture.exports):
-        shipped = shipped_graph(weights, second_stage)
+        shipped = shipped_graph(weights, second_stage, device == "cpu")
         if shipped or backend != "auto" or find_spec("onnx"):
             graph = shipped or _export_now(path, second_stage)
             return _open_onnx(graph, "onnxruntime" if backend == "auto" else backend, device, threads), architecture

@@ -9,6 +9,7 @@ import torch
 
 from adads_ros.errors import AdadsError
 from adads_ros.files import atomic_path
+from adads_ros.inference.eight_bit import graph_in_eight_bits
 from adads_ros.inference.graph import FrameGraph, to_onnx
 from adads_ros.inference.onnx_backend import OnnxBackend, OnnxGraph
 from adads_ros.inference.shipped_graphs import PREFIX, SHAPES, archive_of, graph_name
@@ -48,6 +49,8 @@ def write_graphs(architecture: Architecture, path: Path) -> None:
             initialiser.ClearField("raw_data")
         shapes[graph_name(second_stage)] = {name: list(each.dims) for name, each in named.items() if name in state}
         contents[graph_name(second_stage)] = exported.SerializeToString()
+        if architecture.published:
+            contents[graph_name(second_stage, eight_bit=True)] = graph_in_eight_bits(exported).SerializeToString()
     with atomic_path(path) as partial, ZipFile(partial, "w") as archive:
         for name, content in {**contents, SHAPES: json.dumps(shapes).encode()}.items():
             archive.writestr(ZipInfo(name), content, ZIP_DEFLATED)  # undated, so that it is reproducible

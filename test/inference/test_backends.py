@@ -36,7 +36,7 @@ def automatic():
 
 
 @pytest.mark.parametrize(
-    ("pixels", "cells"), [((480, 640), (60, 80)), ((101, 67), (9, 31)), ((23, 47), (23, 47)), ((240, 320), (8, 8))]
+    ("pixels", "cells"), [((480, 640), (60, 80)), ((101, 67), (9, 31)), ((23, 47), (23, 47)), ((240, 320), (12, 12))]
 )
 def test_auto_picks_onnx_runtime_which_agrees_with_torch(automatic, reference, pixels, cells):
     rgb, truth = disc(*pixels)

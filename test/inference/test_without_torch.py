@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -11,8 +12,12 @@ from stills import disagreement, disc, sensed
 
 from adads_ros import Upsampler
 from adads_ros.errors import AdadsError
+from adads_ros.inference.backends import open_model
+from adads_ros.inference.onnx_backend import OnnxBackend
+from adads_ros.inference.shipped_graphs import shipped_graph
 from adads_ros.model.compact.architecture import CompactArchitecture
 from adads_ros.model.weights import Weights
+from adads_ros.model.weights_file import WeightsFile
 
 RGB, TRUTH = disc(120, 160)
 STALE = "the shipped graph is not the model's: run `make graphs`"
@@ -32,7 +37,6 @@ def assert_both_agree(model, cells, second_stage=True):
     )
     assert disagreement(ours.depth, right.depth) < 1e-3, STALE
     assert disagreement(ours.uncertainty, right.uncertainty) < 0.01, STALE
-    assert right.support is None or np.quantile(np.abs(ours.support - right.support), 0.99) < 0.005, STALE
 
 
 @pytest.mark.parametrize("second_stage", [True, False])
@@ -43,7 +47,15 @@ def test_compacts_graphs_are_the_models(second_stage):
 @pytest.mark.parametrize(("second_stage", "cells"), [(True, (8, 8)), (False, (4, 6))])
 def test_the_zones_graphs_are_the_models(backbone_file, second_stage, cells):
     pytest.importorskip("timm")
-    assert_both_agree("zones", cells, second_stage)
+    rgb, _, disparity = pytest.importorskip("skimage.data").stereo_motorcycle()
+    zones = cv2.resize(np.nan_to_num(200 / (disparity + 30)), cells, interpolation=cv2.INTER_NEAREST_EXACT)
+    inputs, weights = (cv2.resize(rgb, (192, 192), interpolation=cv2.INTER_AREA), zones), WeightsFile.read("zones")
+    right = open_model("zones", second_stage, "torch", "cpu", 0)[0](*inputs)
+    exact, eight_bit = (OnnxBackend(shipped_graph(weights, second_stage, on_cpu))(*inputs) for on_cpu in (False, True))
+    for name in ("depth", "uncertainty", "support"):
+        assert disagreement(getattr(exact, name), getattr(right, name)) < 1e-3, STALE
+    assert np.mean(np.abs(eight_bit.depth / right.depth - 1) < 0.05) > 0.9, STALE
+    assert np.abs(eight_bit.support - right.support).mean() < 0.05, STALE
 
 
 def test_a_graph_holds_none_of_the_weights(tmp_path):
@@ -77,8 +89,8 @@ import numpy as np
 from adads_ros import Camera, Pipeline
 rig = Pipeline.for_rig(Camera.from_fov(160, 120, 60), None)
 for side in (8, 30):
-    depth = rig.process(np.full((120, 160, 3), 128, np.uint8), np.full((side, side), 2, np.float32)).depth
-    print(rig.model.name, round(float(np.nanmedian(depth)), 1))
+    result = rig.process(np.full((120, 160, 3), 128, np.uint8), np.full((side, side), 2, np.float32))
+    print(result.model.name, round(float(np.nanmedian(result.depth)), 1))
 """
     result = without_torch("pass" + program)
     assert result.stdout.split() == ["zones", "2.0", "compact", "2.0"], result.stderr

@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
 
     bench = Bench(settings, args.tof_size)
     costs, runs = bench.costs(sizes, args.repeats), _live_runs(settings, sizes[-1], args.tof_size, args.live)
-    zones = ((rate, bench.zones_cpu_s(*sizes[-1], rate)) for rate in ("tof", "rgb"))
+    zones = ((rate, bench.zones_cpu_s(sizes[-1], rate)) for rate in ("tof", "rgb"))
     if args.json:
         figures = {**bench.describe(), "sizes": [asdict(cost) for cost in costs], "zones_cpu_s": dict(zones)}
         print(json.dumps({**figures, "live": dict(runs)} if args.live else figures, indent=2))

@@ -25,10 +25,11 @@ class Backbone(nn.Module):
             warnings.simplefilter("ignore")  # torchvision's, of operators that timm does not use
             import timm
 
-        self.vit: Any = timm.create_model(NAME, img_size=TOKENS * _PATCH)
-        self.vit.load_state_dict({name: torch.from_numpy(array) for name, array in read_backbone().items()})
+        vit: Any = timm.create_model(NAME, img_size=TOKENS * _PATCH)
+        self.vit: Any = vit
+        vit.load_state_dict({name: torch.from_numpy(array) for name, array in read_backbone().items()})
         for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(self.vit.pretrained_cfg[name])[:, None, None], persistent=False)
+            self.register_buffer(name, torch.tensor(vit.pretrained_cfg[name])[:, None, None], persistent=False)
         self.eval().requires_grad_(False)
 
     def forward(self, rgb: Tensor) -> Tensor:

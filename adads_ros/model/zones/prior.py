@@ -77,7 +77,8 @@ class Denoiser(nn.Module):
         logits = constant - (gains[:, None] * places * places).sum(2, keepdim=True)
         for pull, pixel in zip(linear.unbind(2), [*detail.unbind(1), *within.unbind(1)], strict=True):
             logits = logits + pull[:, :, None] * pixel[:, None]
-        shares = logits.softmax(1)
+        shares = (logits - logits.detach().amax(1, True)).exp()  # ONNX Runtime's softmax is slow along this axis
+        shares = shares / shares.sum(1, True)
 
         down, across = (around(slope)[:, :, None] for slope in _slopes(depths))
         offers = (
