@@ -128,7 +128,12 @@ class OutputSettings(_Group):
     infinite_beyond_range: bool = Field(
         default=False, description="32FC1 depth is +Inf if too far and -Inf if too near, as in REP 117, and not NaN."
     )
-    fill_deg: float = Field(default=2.4, ge=0, le=180, description="How far into a hole depth is filled.")
+    fill_deg: float = Field(
+        default=2.4,
+        ge=0,
+        le=180,
+        description="How far into a hole depth is filled. `zones` judges that, unless it is 0.",
+    )
 
 
 class CloudSettings(_Group):

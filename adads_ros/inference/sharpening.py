@@ -94,7 +94,7 @@ def _in_holes(pair: ImagePair, guide: Array, estimate: DepthEstimate, fill_deg: 
     """Each pixel's state as far as holes decide it, and the uncertainty, raised into each hole."""
     camera = pair.rig.guide
     if estimate.support is not None:
-        return states_by_support(estimate.support, pair.cells), estimate.uncertainty
+        return states_by_support(estimate.support, pair.cells, fill_deg > 0), estimate.uncertainty
     if (pair.cells > 0).all():
         return np.zeros(camera.shape, np.uint8), estimate.uncertainty
     filling = judge_holes(guide, pair.cells, camera.pixel_deg, pair.rig.middle_parallax)

@@ -60,6 +60,17 @@ def test_a_robot_never_acts_on_a_zone_without_a_reading(auto, brightness, nothin
     assert not ((columns > 90) & (columns < 119)).any()
 
 
+def test_a_silent_zone_on_a_plain_wall_is_answered_unless_filling_is_off(auto):
+    zones, rgb = np.full((8, 8), 2, np.float32), textured((150, 150, 150), 0)
+    zones[4, 4] = 0
+    filled, unfilled = (
+        Pipeline.for_rig(COLOUR, TOF, SAME_PLACE, auto, {"output.fill_deg": reach}).process(rgb, zones).depth
+        for reach in (2.4, 0)
+    )
+    assert filled[135, 135] == pytest.approx(2, rel=0.05)
+    assert np.isnan(unfilled[122:148, 122:148]).all()
+
+
 def test_a_pole_that_only_the_tof_sees_stays_in_the_cloud(auto):
     zones = np.full((8, 8), 3.0)
     zones[:, 5] = 0.8
