@@ -77,6 +77,9 @@ class TofSettings(CameraSettings):
     )
     min_range_m: float = Field(default=0.02, ge=0.001, le=1000, description="Nearer readings say only that it is near.")
     max_range_m: float = Field(default=60.0, ge=0.001, le=1000, description="Farther readings say only that it is far.")
+    sure_range_m: float = Field(
+        default=0.0, ge=0, le=1000, description="Anything nearer returns, however dark. A silent cell is free that far."
+    )
     confidence: Literal["none", "at_least", "at_most", "bits_clear"] = Field(
         default="none", description="How `tof/confidence` must compare with the threshold for a reading to count."
     )

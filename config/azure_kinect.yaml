@@ -6,5 +6,6 @@
     max_age_s: 3.0
     tof:
       radial: false
+      # sure_range_m stays 0: a cell that is saturated, too near or unlit reads 0, as a silent one does.
       # Specified as 11 mm plus 0.1%, which is this at 1 m.
       accuracy: 0.012

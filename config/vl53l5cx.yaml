@@ -10,6 +10,9 @@
       scale: 1.0
       radial: false
       max_range_m: 4.0
+      # The least in the VL53L5CX's data sheet: grey, in a corner zone, in daylight. docs/avoiding-obstacles.md
+      # says how to measure your own, which indoors is often more.
+      sure_range_m: 0.3
       # About 5% beyond 20 cm, indoors. It is worse on dark things and in daylight.
       accuracy: 0.05
     cloud:

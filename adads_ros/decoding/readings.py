@@ -77,6 +77,12 @@ class Scaler:
         return bool(is_round) or math.isclose(top_m, self._far_plane_m, rel_tol=1 - _PLANE_SHARE)
 
 
+def silent_cells(values: Array, confidence: Array | None, settings: TofSettings) -> Array:
+    """Those that heard nothing. Any other cell without a reading has failed, and may have something near before it."""
+    silent = (values == 0) | np.isnan(values)
+    return silent if confidence is None else silent & _trusted(confidence, values.shape, settings)
+
+
 def without_junk(depth: Array) -> Array:
     """Blank specks: a few cells amid no returns, of which no two agree. Drivers keep counters in such places.
 

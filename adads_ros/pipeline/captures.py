@@ -34,6 +34,8 @@ class DepthCapture:
 
     depth: Array
     camera: Camera
+    silent: Array | None = None
+    """The cells that heard nothing, as against those that failed. None without `tof.sure_range_m`."""
     stamp_ns: int = 0
     frame_id: str = ""
 
@@ -77,7 +79,8 @@ class DepthDecoder:
             readings.check_points(points, camera)
             self._organised_size = _size(depth)
         radial = self.settings.radial and points is None
-        return DepthCapture(*self._in_cells(depth, camera, radial), stamp_ns(message), message.header.frame_id)
+        cells = *self._in_cells(depth, camera, radial), self._silent(values, trust)
+        return DepthCapture(*cells, stamp_ns(message), message.header.frame_id)
 
     def from_array(self, values: Array, colour: Intrinsics, confidence: Array | None, stamp: int) -> DepthCapture:
         if not (isinstance(values, np.ndarray) and values.ndim == 2 and values.dtype.kind in "fiu"):
@@ -88,8 +91,9 @@ class DepthDecoder:
                 "a confidence image and the setting tof.confidence, which says how to read it, go together"
             )
         depth = self._to_metres(np.ascontiguousarray(np.ma.filled(values, 0)), confidence)
+        silent = self._silent(np.ma.filled(values, 1), confidence)  # a masked cell has failed
         camera = self._camera_of(_size(depth), None, colour, stamp)
-        return DepthCapture(*self._in_cells(depth, camera, self.settings.radial), stamp)
+        return DepthCapture(*self._in_cells(depth, camera, self.settings.radial), silent, stamp)
 
     def _from_loose_points(self, message: Any, points: Array, info: Any, colour: Intrinsics) -> DepthCapture:
         size = self.settings.width, self.settings.height
@@ -103,7 +107,7 @@ class DepthDecoder:
         if len(points) and self.settings.confidence != "none":
             raise AdadsError("tof.confidence cannot be matched to a cloud that is not organised: unset it")
         values, camera = self._gridder(points, self._camera_of(size, info, colour, stamp_ns(message)))
-        cells = self._in_cells(self._to_metres(values), camera, radial=False)
+        cells = *self._in_cells(self._to_metres(values), camera, radial=False), self._silent(values, None)
         return DepthCapture(*cells, stamp_ns(message), message.header.frame_id)
 
     def _camera_of(self, size: tuple[int, int], info: Any, colour: Intrinsics, stamp: int) -> Camera:
@@ -122,6 +126,14 @@ class DepthDecoder:
             camera = camera if self.settings.registered else camera.mirrored(across=across)
         camera = self._camera = self._camera if self._camera == camera else camera  # the old one knows its rays
         return readings.without_junk(depth * camera.z_per_range if radial else depth), camera
+
+    def _silent(self, values: Array, confidence: Array | None) -> Array | None:
+        settings = self.settings
+        if not settings.sure_range_m:
+            return None
+        heard = np.where(readings.silent_cells(values, confidence, settings), np.float32(np.nan), np.float32(1))
+        silent = np.isnan(readings.to_sensor_size(heard, settings.enlargement))
+        return silent if settings.flip == "none" else np.flip(silent, int(settings.flip == "horizontal"))
 
 
 def _size(image: Array) -> tuple[int, int]:

@@ -73,9 +73,9 @@ class Messages:
         return make("tf2_msgs/msg/TFMessage")(transforms=[stamped])
 
     def cloud(self, header: Any, points: Array) -> Any:
-        """An unorganised XYZRGB cloud of `trust.cloud.POINT`s."""
+        """An unorganised cloud: XYZRGB of `trust.cloud.POINT`s, or XYZ of points that end there."""
         field = self.class_named("sensor_msgs/msg/PointField")
-        names = ("x", "y", "z", "rgb")
+        names = ("x", "y", "z", "rgb")[: points.itemsize // 4]
         return self.class_named(POINT_CLOUD)(
             header=header,
             height=1,

@@ -21,6 +21,7 @@ RESULT_TOPICS = {
     "uncertainty/image": IMAGE,
     "rgb/image": IMAGE,
     "points": POINT_CLOUD,
+    "free": POINT_CLOUD,
     "depth/preview": IMAGE,
     "uncertainty/preview": IMAGE,
 }
@@ -35,6 +36,7 @@ class Outputs:
     def __init__(self, messages: Messages) -> None:
         self._messages = messages
         self._answered_ns = self._acted_on_ns = -1
+        self._freed: object = None
 
     def of_scene(self, scene: Scene, wanted: Iterable[str] = BRING_UP_TOPICS) -> Iterator[tuple[str, Any]]:
         """(topic, message) for those of `BRING_UP_TOPICS` that are wanted."""
@@ -49,8 +51,12 @@ class Outputs:
         """(topic, message) for those of `RESULT_TOPICS` that are wanted.
 
         Where carrying has lost obstacles, the topics that a robot acts on get the measured answer, once and in order.
+        Free space is never carried.
         """
-        yield from self._built(result, [topic for topic in wanted if topic not in _ACTED_ON])
+        yield from self._built(result, [topic for topic in wanted if topic not in (*_ACTED_ON, "free")])
+        if "free" in wanted and not (result.carried_from and result.scene.tof is self._freed):
+            self._freed = result.scene.tof
+            yield from self._built(result.carried_from or result, ["free"])
         if acted_on := [topic for topic in wanted if topic in _ACTED_ON]:
             sure, stamp_ns = result.to_act_on, result.scene.colour.stamp_ns
             time_started_again, self._answered_ns = stamp_ns < self._answered_ns, stamp_ns
@@ -67,6 +73,7 @@ class Outputs:
             "uncertainty/image": lambda: image(header, result.uncertainty),
             "rgb/image": lambda: image(header, result.scene.view.rgb),
             "points": lambda: self._messages.cloud(header, result.cloud),
+            "free": lambda: self._messages.cloud(header, result.free),
             "depth/preview": lambda: image(header, previews.depth_preview(depth)),
             "uncertainty/preview": lambda: image(header, previews.uncertainty_preview(result.uncertainty, depth)),
         }

@@ -11,6 +11,7 @@ from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.scenes import Scene
 from adads_ros.trust import states
 from adads_ros.trust.cloud import every, make_cloud
+from adads_ros.trust.free_space import RAY_END, free_rays
 from adads_ros.trust.states import State
 
 
@@ -55,6 +56,14 @@ class Result(Answer):
         """[height, width, 3]: x, y and z of each pixel of `filtered`."""
         x, y = self.scene.view.camera.rays
         return np.dstack([x * self.filtered, y * self.filtered, self.filtered])
+
+    @cached_property
+    def free(self) -> Array:
+        """The far ends of rays that are known to be empty, with the fields x, y and z. Carrying keeps none."""
+        scene = self.scene
+        if self.carried_from and self.carried_from.scene.colour.stamp_ns != scene.colour.stamp_ns:
+            return np.empty(0, RAY_END)
+        return free_rays(scene.pair, scene.tof.silent, scene.settings.tof)
 
     @property
     def to_act_on(self) -> "Result":

@@ -18,7 +18,7 @@ from adads_ros.pipeline.process import Pipeline
 from adads_ros.ros.message_types import MESSAGES
 from adads_ros.settings import Settings
 
-TOPICS = [topic for topic in RESULT_TOPICS if "preview" not in topic and "filtered" not in topic]
+TOPICS = [topic for topic in RESULT_TOPICS if not topic.endswith(("preview", "filtered", "free"))]
 REPEATS = 15
 
 

@@ -56,6 +56,12 @@ def test_the_clouds_points_lie_on_the_panels_in_their_colours(outputs):
     np.testing.assert_allclose(np.median(points["z"][points["r"] == 170]), 3, rtol=1e-3)
 
 
+def test_free_rays_end_short_of_the_panels(outputs):
+    ends = np.frombuffer(outputs["free"].data, np.float32).reshape(outputs["free"].width, 3)
+    assert 2.8 < np.percentile(ends[:, 2], 75) <= ends[:, 2].max() < 3
+    assert ends[:, 1].max() < 0.6
+
+
 def test_sensor_msgs_py_reads_the_cloud(outputs):
     point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2")
     points = point_cloud2.read_points(outputs["points"])
