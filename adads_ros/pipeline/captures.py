@@ -1,6 +1,7 @@
 """Each camera's messages or arrays, decoded into captures."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +72,7 @@ class DepthDecoder:
         points = decode_points(message) if hasattr(message, "fields") else None
         if points is not None and min(points.shape[:2]) <= 1:
             return self._from_loose_points(message, points.reshape(-1, 3), info, colour)
+        points = None if points is None else self._in_rows(points, info)
         values = images.decode_depth(message) if points is None else points[..., 2]
         trust = None if confidence is None else images.decode_confidence(confidence)
         depth = self._to_metres(values, trust)
@@ -94,6 +96,13 @@ class DepthDecoder:
         silent = self._silent(np.ma.filled(values, 1), confidence)  # a masked cell has failed
         camera = self._camera_of(_size(depth), None, colour, stamp)
         return DepthCapture(*self._in_cells(depth, camera, self.settings.radial), silent, stamp)
+
+    def _in_rows(self, points: Array, info: Any) -> Array:
+        """pmd's driver states its cloud's width as the height. `check_points` refuses one that is truly transposed."""
+        with suppress(AdadsError):  # `_camera_of` names a calibration's fault, if it needs that calibration
+            if not self.settings.registered and self.source.stated_size(info) == points.shape[:2]:
+                return points.reshape(points.shape[1], points.shape[0], 3)
+        return points
 
     def _from_loose_points(self, message: Any, points: Array, info: Any, colour: Intrinsics) -> DepthCapture:
         size = self.settings.width, self.settings.height

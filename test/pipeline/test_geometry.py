@@ -158,6 +158,15 @@ def test_an_organised_cloud_gives_the_depth_images_answer_only_in_the_optical_fr
         pipeline(setup)(replace(setup.frame(), tof=encoders.cloud(points[..., [2, 0, 1]])))
 
 
+def test_a_cloud_that_states_its_width_as_its_height_is_read_and_a_transposed_one_is_not():
+    setup = Setup()
+    points = rays_of(setup.tof) * setup.readings()[..., None]
+    depth = pipeline(setup)(replace(setup.frame(), tof=encoders.cloud(points.reshape(40, 30, 3)))).depth
+    np.testing.assert_array_equal(depth, pipeline(setup)(setup.frame()).depth)
+    with pytest.raises(AdadsError, match="does not match its calibration"):
+        pipeline(setup)(replace(setup.frame(), tof=encoders.cloud(points.transpose(1, 0, 2))))
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [({"tof.pose": [0, 0, 0, 0, 1, 0, 0]}, "do not overlap"), ({"tof.pose": [50, 0, 0, 0, 0, 0, 1]}, "view")],
