@@ -40,12 +40,12 @@ class Reprojection:
     shadowed: Array
     """Where the ToF does not see that surface, so that its depth was taken from beside the shadow."""
     outside: Array
-    """Beyond the ToF's view, where the guide's border goes on."""
+    """Beyond the ToF's view, where the other maps mean nothing, unless both images share a view."""
     in_place: bool = False
 
     def of(self, on_guide: Array) -> Array:
         """Another map, moved likewise."""
-        return on_guide if self.in_place else on_guide.take(self.source)
+        return on_guide if self.in_place else on_guide.take(self.source, mode="clip")
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,11 @@ class Registration:
         cells = depth[rig.cells.slices]
         return cls(rig, np.where(np.isfinite(cells), cells, np.float32(np.nan)))
 
+    def displaced(self, displacement: Array) -> "Registration":
+        moved = Registration(self.rig, self.cells, displacement)
+        moved._sheet = self._sheet
+        return moved
+
     def to_guide(self, image: Array) -> Array:
         """An image of the colour camera's, as the ToF would see it. Whole pixels move, so no outline blurs."""
         return image if self.in_place else warp.sample(image, self._guide_sources, cv2.INTER_NEAREST)
@@ -116,12 +121,16 @@ class Registration:
                 warp.to_pixels(at_nodes, *rig.colour.size, how) if at is None else warp.between_nodes(at_nodes, at, how)
             )
 
-        indices = rig.guide.indices if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
-        in_view, sampler = rig.surely_seen if at is None else np.ones(depth.shape, np.uint8), DepthSampler(depth)
+        indices = rig.surely_seen if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
+        sampler = DepthSampler(depth)
 
         def look_up(on_guide: Array) -> tuple[Array, Array, Array]:
             there = warp.rescaled(on_guide, rig.guide.shape, depth.shape)
-            return warp.sample(indices, there, cv2.INTER_NEAREST), sampler.at(there), warp.take(in_view, there, 0) == 0
+            source = warp.take(indices, there, -1)
+            beyond = source < 0
+            if rig.in_place and beyond.any():  # `Upsampler` answers there too
+                source = warp.sample(indices, there, cv2.INTER_NEAREST)
+            return source.astype(np.intp), sampler.at(there), beyond
 
         at_nodes = self._displaced(rig.colour.nodes if rig.in_place else rig.on_guide(rig.node_lines, sheet))
         source, z, outside = look_up(spread(at_nodes))
@@ -143,7 +152,7 @@ class Registration:
             z.put(rim[holds], second[holds])
             source.put(rim[holds], own[holds])
         seen_z = rig.colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))
-        return Reprojection(seen_z, z, source.astype(np.intp), shadowed, outside | (seen_z <= 0))
+        return Reprojection(seen_z, z, source, shadowed, outside | (seen_z <= 0))
 
     @cached_property
     def _guide_sources(self) -> Array:

@@ -80,9 +80,9 @@ class Rig:
 
     @cached_property
     def surely_seen(self) -> Array:
-        """1 on the guide, but 0 along its border if parallax makes that uncertain."""
-        whole = np.ones(self.guide.shape, np.uint8)
-        return np.pad(whole[1:-1, 1:-1], 1) if self.parallax_px_m else whole
+        """`guide.indices`, with -1 along the border if parallax makes that uncertain. OpenCV reads floats faster."""
+        indices = self.guide.indices.astype(np.float32)
+        return np.pad(indices[1:-1, 1:-1], 1, constant_values=-1) if self.parallax_px_m else indices
 
     @cached_property
     def z_gain(self) -> Array:

@@ -13,7 +13,7 @@ from adads_ros.errors import AdadsError
 from adads_ros.geometry.image_pair import ImagePair
 from adads_ros.geometry.registration import Registration
 from adads_ros.inference.estimate import DepthEstimate, Model
-from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.maps.arrays import Array, keep_freed_memory, resize_nearest
 from adads_ros.maps.spread import sigma_of_shift
 from adads_ros.trust import states
 from adads_ros.trust.evidence import Evidence, MeasuredEvidence
@@ -58,6 +58,7 @@ def sharpen(
     misalignment: Misalignment | None = None,
 ) -> Answer:
     """Holes are filled up to `fill_deg` from a reading. `misalignment` is what earlier frames say of the rig."""
+    keep_freed_memory()
     model = model.for_sensor(pair.cells.shape)
     if not pair.has_readings:
         return _without_readings(pair, model)
@@ -86,7 +87,7 @@ def model_input(pair: ImagePair, align: bool) -> ModelInput:
     alignment = find_alignment(pair.guide, cells) if align else Alignment()
     if alignment.displacement is None:
         return ModelInput(pair.guide, cells, pair.registration, alignment)
-    registration = Registration(pair.rig, pair.registration.cells, alignment.displacement)
+    registration = pair.registration.displaced(alignment.displacement)
     return ModelInput(registration.to_guide(pair.view.rgb), cells, registration, alignment)
 
 
@@ -124,10 +125,10 @@ def _reprojected(
     seen = given.registration.to_colour(estimate.depth)
     depth, sigma, state = seen.depth, seen.of(estimate.uncertainty), seen.of(state)
     states.mark(state, seen.shadowed, State.OCCLUSION_SHADOW)
-    states.mark(state, ~((depth > 0) & np.isfinite(depth + sigma)), State.UNKNOWN)
+    states.mark(state, ~((depth > 0) & np.isfinite(depth) & np.isfinite(sigma)), State.UNKNOWN)
     states.mark(state, seen.outside if pair.view.seen is None else seen.outside | ~pair.view.seen, State.OUTSIDE_VIEW)
-    if seen.shadowed.any():
-        sigma = np.maximum(sigma, seen.shadowed * np.float32(_SHADOW_SIGMA) * depth)
+    if (shadows := np.flatnonzero(seen.shadowed)).size:
+        sigma.put(shadows, np.maximum(sigma.take(shadows), np.float32(_SHADOW_SIGMA) * depth.take(shadows)))
     if meaningless is not None:
         depth, sigma = (np.where(seen.of(meaningless), np.float32(np.nan), each) for each in (depth, sigma))
     support = None if estimate.support is None else seen.of(estimate.support)

@@ -1,5 +1,6 @@
 """The array types of this package, their size limits, and operations on depth with holes."""
 
+from functools import cache
 from typing import Any
 
 import cv2
@@ -14,6 +15,13 @@ Array = NDArray[Any]
 MAX_SIDE_PX = 8192
 MAX_PIXELS = 4096 * 4096
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc gives a frame's freed arrays back to the kernel, and the next frame then spends a tenth of its time on
+    page faults. It keeps twice the largest block that it has ever unmapped, up to 32 MB, so make and drop one."""
+    np.empty(30 * 2**20, np.uint8)
 
 
 def check_size(width: int, height: int, what: str) -> None:

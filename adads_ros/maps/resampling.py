@@ -13,10 +13,13 @@ class DepthSampler:
 
     def __init__(self, depth: Array) -> None:
         """`depth` may have holes."""
-        known = np.fmax(depth, 0)
-        self._depth, self._within = depth, (local_max(known) < STEP * local_min(known)).view(np.uint8)
+        known = depth if depth.min() > 0 else np.fmax(depth, 0)
+        self._depth, self._within_surfaces = depth, depth.copy()
+        self._within_surfaces.put(np.flatnonzero(local_max(known) >= STEP * local_min(known)), np.nan)
 
     def at(self, at: Array) -> Array:
         """At a list or a map of coordinates. Beyond the border, the border goes on."""
-        nearest, within = (warp.sample(each, at, cv2.INTER_NEAREST) for each in (self._depth, self._within))
-        return np.where(within.view(bool), warp.sample(self._depth, at), nearest)
+        z = warp.sample(self._within_surfaces, at)
+        by_step = np.flatnonzero(np.isnan(z))
+        z.put(by_step, warp.sample(self._depth, at[np.unravel_index(by_step, z.shape)], cv2.INTER_NEAREST))
+        return z

@@ -1,5 +1,7 @@
 """Surfaces carried on along the rows and columns of a ToF's grid. A plane's inverse depth changes evenly there."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -20,10 +22,16 @@ def neighbours(values: Array, axis: Axis, sign: int) -> list[Array]:
 
 def cells_beside(cells: Array, offsets: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """[offsets, N]: flat indices moved down and across, and held at the border. Also which needed no holding."""
-    rows, columns = np.divmod(cells, shape[1])
-    rows, columns = rows + offsets[:, :1], columns + offsets[:, 1:]
-    held_rows, held_columns = rows.clip(0, shape[0] - 1), columns.clip(0, shape[1] - 1)
-    return held_rows * shape[1] + held_columns, (rows == held_rows) & (columns == held_columns)
+    reach, width = int(np.abs(offsets).max()), shape[1]
+    padded = _padded_indices(shape[:2], reach)
+    in_padded = cells + cells // width * (2 * reach) + reach * (padded.shape[1] + 1)
+    beside = padded.take(in_padded + offsets @ np.array([[padded.shape[1]], [1]]))
+    return beside, beside == cells + offsets @ np.array([[width], [1]])
+
+
+@lru_cache(8)
+def _padded_indices(shape: tuple[int, ...], reach: int) -> Array:
+    return np.pad(np.arange(shape[0] * shape[1], dtype=np.int32).reshape(shape), reach, "edge")
 
 
 def slope(first: Array, second: Array, third: Array) -> Array:

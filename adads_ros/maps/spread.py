@@ -1,11 +1,13 @@
 """How much depth varies around each pixel, which is what a displacement of that size may cost."""
 
+import math
+
 import cv2
 import numpy as np
 
 from adads_ros.maps.arrays import Array, resize_nearest
 
-_MAX_REACH_PX = 16  # a longer one is worked out on a smaller image
+_LEAST_SHRINK, _MAX_REACH_PX = 2, 8  # of the small image on which a shift's cost is worked out
 
 
 def depth_range(depth: Array, columns: int, rows: int) -> tuple[Array, Array]:
@@ -16,10 +18,7 @@ def depth_range(depth: Array, columns: int, rows: int) -> tuple[Array, Array]:
 
 def sigma_of_shift(depth: Array, reach_px: float) -> Array:
     """The deviation of which twice covers every surface within that many pixels."""
-    size, shrink = depth.shape[::-1], reach_px / _MAX_REACH_PX
-    if shrink <= 1:
-        nearest, farthest = depth_range(depth, round(reach_px), round(reach_px))
-    else:
-        small = resize_nearest(depth, *(max(round(side / shrink), 1) for side in size))
-        nearest, farthest = (resize_nearest(each, *size) for each in depth_range(small, *[_MAX_REACH_PX + 1] * 2))
-    return np.maximum(farthest - depth, depth - nearest) / 2
+    size, shrink = depth.shape[::-1], max(reach_px / _MAX_REACH_PX, _LEAST_SHRINK)
+    small = resize_nearest(depth, *(max(round(side / shrink), 1) for side in size))
+    nearest, farthest = depth_range(small, *[math.ceil(reach_px / shrink)] * 2)
+    return cv2.resize(np.maximum(farthest - small, small - nearest) / 2, size, interpolation=cv2.INTER_NEAREST_EXACT)

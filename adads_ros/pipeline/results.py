@@ -48,8 +48,10 @@ class Result(Answer):
         depth = self.estimate.depth[pixels]
         measured_or_filled = states.may_be_acted_on(self.state[pixels])
         certain = self.estimate.uncertainty[pixels] <= limit * depth  # the readings share the bias, so that is left out
-        beside_a_reading = self.evidence.vouches(camera.indices[pixels])
-        return _only(measured_or_filled & certain & beside_a_reading, depth)
+        trusted = measured_or_filled & certain
+        asked = np.flatnonzero(trusted)  # and a reading beside each of these must vouch for it
+        trusted.put(asked[~self.evidence.vouches(asked if stride == 1 else camera.indices[pixels].take(asked))], False)
+        return _only(trusted, depth)
 
     @cached_property
     def points(self) -> Array:

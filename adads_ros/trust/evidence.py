@@ -41,14 +41,14 @@ class MeasuredEvidence:
     loses_obstacles = False
 
     def vouches(self, pixels: Array) -> Array:
-        rig, surfaces = self.registration.rig, self._surfaces
+        rig, surfaces, seen = self.registration.rig, self._surfaces, self.reprojection
         columns, rows = (
-            ((np.arange(side) + 0.5) * (cells / side) + start).astype(np.int32) // surfaces.group
+            ((np.arange(side) + 0.5) * (cells / side) + start).astype(np.intp) // surfaces.group
             for cells, side, start in zip(rig.cells.size, rig.guide.size, (rig.cells.left, rig.cells.top), strict=True)
         )
-        groups = (rows[:, None] * surfaces.nearest.shape[1] + columns).take(self.reprojection.source.take(pixels))
-        z = self.reprojection.tof_depth.take(pixels)
-        return any_around(surfaces.nearest, surfaces.farthest, groups.ravel(), z.ravel()).reshape(z.shape)
+        on_guide = pixels if seen.in_place else seen.source.take(pixels)
+        groups = (rows[:, None] * surfaces.nearest.shape[1] + columns).take(on_guide)
+        return any_around(surfaces.nearest, surfaces.farthest, groups, seen.tof_depth.take(pixels))
 
     @cached_property
     def readings(self) -> Array:

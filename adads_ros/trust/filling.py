@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -40,7 +41,7 @@ class Filling:
 
     def least_sigma(self, width: int, height: int) -> Array:
         """A floor under the uncertainty, as a share of the depth."""
-        deep_deg = self._deep_deg()
+        deep_deg = np.maximum(self.distance_deg - self._usual_gap_deg, 0)
         share = deep_deg * (_SIGMA_PER_DEG + _SIGMA_PER_SQUARE_DEG * deep_deg)
         share[self.strange] = _MOST_SIGMA
         return cv2.resize(np.minimum(share, _MOST_SIGMA), (width, height))
@@ -54,12 +55,14 @@ class Filling:
         mark(cells, self.by_too_near, State.NO_RETURN)
         state = resize_nearest(cells, *size)
         in_hole, strange = state > 0, cv2.resize(self.strange.view(np.uint8) * np.uint8(8), size) > 0
-        mark(state, strange | (cv2.resize(self._deep_deg(), size) > _RIM_DEG), State.GUESSED)
-        mark(state, in_hole & (strange | (cv2.resize(self.distance_deg, size) >= reach_deg)), State.NO_RETURN)
+        distance_deg = cv2.resize(self.distance_deg, size)
+        mark(state, strange | (distance_deg > self._usual_gap_deg + _RIM_DEG), State.GUESSED)
+        mark(state, in_hole & (strange | (distance_deg >= reach_deg)), State.NO_RETURN)
         return state
 
-    def _deep_deg(self) -> Array:
-        return np.maximum(self.distance_deg - min(float(np.median(self.distance_deg[::3, ::3])), SPARSE_DEG), 0)
+    @cached_property
+    def _usual_gap_deg(self) -> float:
+        return min(float(np.median(self.distance_deg[::3, ::3])), SPARSE_DEG)
 
 
 def judge_holes(guide: Array, cells: Array, pixel_deg: float, parallax_px_m: Array | None) -> Filling:
