@@ -46,7 +46,7 @@ def has_twin(depth: Array, cells: Array, axes: list[Axis]) -> Array:
     """Whether a neighbour along one of these axes reads the same. Across an edge, two mixtures hardly do."""
     offsets = np.array([(sign * down, sign * across) for down, across in axes for sign in (-1, 1)])
     beside, inside = cells_beside(cells, offsets, depth.shape)
-    return (inside & (np.abs(depth.take(beside) / depth.take(cells) - 1) < _SAME_READING)).any(0)
+    return np.any(inside & (np.abs(depth.take(beside) / depth.take(cells) - 1) < _SAME_READING), axis=0)
 
 
 def _carried_on(nearness: Array, axis: Axis, sign: int) -> Array:

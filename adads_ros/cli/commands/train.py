@@ -86,8 +86,9 @@ def run(args: argparse.Namespace) -> int:
             weights.write(folder / WEIGHTS)
             for when, errors in weights.training.get("held_out", {}).items() if args.init and not split else ():
                 print(f"held-out crops {when}: RMSE {errors['rmse_m']:.4f} m, MAE {errors['mae_m']:.4f} m")
-            for when, model in (("before", args.init), ("after", folder / WEIGHTS)) if split else ():
-                print(f"{len(split.test)} held-out frames {when}: {_scores(model, split.test)}")
+            for when, model in (("before", args.init), ("after", folder / WEIGHTS)):
+                if split:
+                    print(f"{len(split.test)} held-out frames {when}: {_scores(model, split.test)}")
             print(f"wrote {folder / WEIGHTS}")
     PartialState().destroy_process_group()
     return 0
