@@ -23,7 +23,7 @@ from adads_ros.trust.states import State
 from adads_ros.trust.support import states_by_support
 
 _SHADOW_SIGMA = 0.08  # of the depth, which was taken from beside the shadow
-_MISALIGNMENT_MARGIN = 1.3  # what is measured is the mean over the frame
+_MISALIGNMENT_MARGIN = 1.5  # what is measured is the mean over the frame
 _DISTANT_M = 1000.0  # too far for any parallax
 
 
