@@ -14,7 +14,8 @@ ROOM = Setup(panels=(WALL, BOX, FLOOR))
 
 @pytest.fixture(scope="module")
 def node():
-    with live.LiveNode(ROOM.parameters(), listen=TOPICS) as node:
+    # Aligning would move the stand-in model's blocks onto the outlines.
+    with live.LiveNode({**ROOM.parameters(), "align": False}, listen=TOPICS) as node:
         yield node
 
 
