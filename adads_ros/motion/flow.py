@@ -17,7 +17,6 @@ _NOISE, _OF_CONTRAST = 11.0, 0.4  # a tolerance in grey levels, and as a share o
 _LEAST_NOISE, _OVER_USUAL = 4.0, 4.0  # clean images are held to less: this, and so many times their usual difference
 _LEAST_TEXTURE = 0.005  # a share of the pixels
 _APART = 1.5  # pixels between two motions that are not the same
-_MAX_GAIN = 1.5  # of the exposure, from one frame to the other
 _MEAN = np.full((1, 3), 1 / 3)
 _OPPONENTS = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [0, -1, 1]])
 
@@ -143,7 +142,7 @@ def _exposure(grey: Array, other: Array, firmness: Array) -> float:
     if not same.size:
         return 1.0
     now, then = (cv2.blur(each, (5, 5)).take(same) + np.float32(1) for each in (grey, other))
-    return float(np.clip(np.median(now / then), 1 / _MAX_GAIN, _MAX_GAIN))
+    return float(np.median(now / then))
 
 
 def _outbid(moves: Array, sources: Array, errors: Array) -> Array:
