@@ -142,7 +142,10 @@ class OutputSettings(_Group):
 class CloudSettings(_Group):
     stride: int = Field(default=4, ge=1, le=64, description="One point for this many pixels, across and down.")
     max_relative_uncertainty: float = Field(
-        default=0.05, ge=0, le=10, description="Estimated points go when uncertainty exceeds this share of their depth."
+        default=-1.0,
+        ge=-1,
+        le=10,
+        description="The most uncertainty of an estimated point, as a share of its depth. Below 0 is the model's own.",
     )
 
 

@@ -15,9 +15,6 @@
       sure_range_m: 0.3
       # About 5% beyond 20 cm, indoors. It is worse on dark things and in daylight.
       accuracy: 0.05
-    cloud:
-      # No point of a zone 5° wide is known to 5%. The model's own chance of being right keeps wrong ones out.
-      max_relative_uncertainty: 0.15
     sync:
       # Its stamp is the time of the poll, at 15 Hz or less.
       tolerance_s: 0.04

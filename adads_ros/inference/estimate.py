@@ -34,6 +34,8 @@ class Model(ABC):
     backend: str
     align: bool
     """Whether its guide should be aligned first."""
+    max_relative_uncertainty = 0.05
+    """Of what a robot may act on, unless the settings say."""
 
     @abstractmethod
     def run(self, guide: Array, cells: Array) -> DepthEstimate:

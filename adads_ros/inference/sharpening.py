@@ -93,12 +93,12 @@ def model_input(pair: ImagePair, align: bool) -> ModelInput:
 
 def _in_holes(pair: ImagePair, guide: Array, estimate: DepthEstimate, fill_deg: float) -> tuple[Array, Array]:
     """Each pixel's state as far as holes decide it, and the uncertainty, raised into each hole."""
-    camera = pair.rig.guide
+    camera, has_holes = pair.rig.guide, not (pair.cells > 0).all()
+    filling = judge_holes(guide, pair.cells, camera.pixel_deg, pair.rig.middle_parallax) if has_holes else None
     if estimate.support is not None:
-        return states_by_support(estimate.support, pair.cells, fill_deg > 0), estimate.uncertainty
-    if (pair.cells > 0).all():
+        return states_by_support(estimate.support, filling, fill_deg > 0), estimate.uncertainty
+    if filling is None:
         return np.zeros(camera.shape, np.uint8), estimate.uncertainty
-    filling = judge_holes(guide, pair.cells, camera.pixel_deg, pair.rig.middle_parallax)
     sigma = np.maximum(estimate.uncertainty, filling.least_sigma(*camera.size) * estimate.depth)
     return filling.state(fill_deg, *camera.size), sigma
 

@@ -33,6 +33,8 @@ class Upsampler(Model):
     def __init__(self, name: str, backend: Backend, architecture: Architecture, align: bool) -> None:
         self.name, self.kind, self.device, self.backend = name, architecture.kind, backend.device, backend.name
         self.align = align and not architecture.side  # a model for zones is trained on ones that lie a little astray
+        if architecture.side:  # its uncertainty also covers the other surface, whose chance its support bounds
+            self.max_relative_uncertainty = 0.25
         self._run, self._clamp = backend, architecture.clamps
         self._max_ratio, self._side = architecture.max_ratio, architecture.side
         self._for_zones: Callable[[], Upsampler | None] = lambda: None

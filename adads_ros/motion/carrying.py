@@ -55,6 +55,8 @@ class Carried:
     """For each pixel, its coordinates in the origin."""
     depth: Array
     uncertainty: Array
+    unsure: Array
+    """Where the motion alone leaves the depth too uncertain to act on."""
     nearer: Array
     """On the thumbnail: the deviation by which unseen motion may have brought its ray's end nearer, as a share."""
 
@@ -130,8 +132,9 @@ def carry(origin: Origin, rgb: Array, age_s: float) -> Carried:
     at, added = _to_pixels(flow.moves, camera), _enlarged(np.hypot(share, either), camera)
     depth, uncertainty = (warp.take(each, at, np.nan) for each in (origin.depth, origin.uncertainty))
     depth *= _enlarged(gain, camera)
+    unsure = added > STEP - 1
     added *= depth
-    return Carried(origin, followed, at, depth, cv2.magnitude(uncertainty, added, uncertainty), nearer)
+    return Carried(origin, followed, at, depth, cv2.magnitude(uncertainty, added, uncertainty), unsure, nearer)
 
 
 def between_frames(view: ColourView, other: Array, share: float) -> Array:

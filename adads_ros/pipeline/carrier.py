@@ -74,7 +74,7 @@ class Carrier:
 def _carried_state(earlier: Array, carried: Carried, view: ColourView) -> Array:
     """What could not be followed is unknown, and so is what has come into view. The rim of that is a guess."""
     state = warp.take(earlier, carried.at, State.UNKNOWN)
-    states.mark(state, carried.beside_new, State.GUESSED)
+    states.mark(state, carried.beside_new | carried.unsure, State.GUESSED)
     states.mark(state, np.isnan(carried.depth), State.UNKNOWN)
     state[(state == np.uint8(State.TOO_FAR)) & carried.beside_new] = State.UNKNOWN
     if view.seen is not None:

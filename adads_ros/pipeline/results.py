@@ -44,7 +44,7 @@ class Result(Answer):
     def _trusted(self, stride: int) -> Array:
         """Nothing is invented: the depth that a robot may act on, at `every(stride)`."""
         camera, limit = self.scene.view.camera, self.scene.settings.cloud.max_relative_uncertainty
-        pixels = every(stride, camera.shape)
+        limit, pixels = self.model.max_relative_uncertainty if limit < 0 else limit, every(stride, camera.shape)
         depth = self.estimate.depth[pixels]
         measured_or_filled = states.may_be_acted_on(self.state[pixels])
         certain = self.estimate.uncertainty[pixels] <= limit * depth  # the readings share the bias, so that is left out

@@ -27,12 +27,14 @@ _USUAL_SPREADS, _LEAST_CONTRAST = 1.5, 25.0  # a colour farther than both togeth
 
 @dataclass(frozen=True)
 class Filling:
-    """Maps with the guide's view. The first two have a fraction of its size, and the others the ToF's cells."""
+    """Maps with the guide's view. The first three have a fraction of its size, and the others the ToF's cells."""
 
     distance_deg: Array
     """From the nearest cell that has a reading."""
     strange: Array
     """Where the colour image shows, or could hide, a thing that gave no reading: a black post, or a doorway."""
+    black: Array
+    """The part of that which could be a black thing, wherever its parallax may put it."""
     holes: Array
     narrow: Array
     """Holes that are no dropouts, and that their rims would close."""
@@ -88,12 +90,12 @@ def judge_holes(guide: Array, cells: Array, pixel_deg: float, parallax_px_m: Arr
     if parallax_px_m is not None and solid.any():
         # A thing with no distance has an unknown parallax, so the guide may show it beside its hole.
         hiding |= swept(_off_outlines(hiding, holes, cells, cell_deg), parallax_px_m / bin_px / _NEAREST_M)
-    strange |= hiding & _may_be_black(samples, hole)
+    black = hiding & _may_be_black(samples, hole)
     by_too_near = np.zeros_like(holes)
     if (too_near := cells == -np.inf).any():
         by_too_near = fill_holes(np.where(holes & ~too_near, np.nan, too_near).astype(np.float32))[0] > 0
     narrow = solid & ~in_squares(holes, math.ceil(_WIDE_DEG / cell_deg))
-    return Filling(distance_deg, local_max(strange).view(bool), holes, narrow, by_too_near)
+    return Filling(distance_deg, local_max(strange | black).view(bool), black.view(bool), holes, narrow, by_too_near)
 
 
 def _any_in_bin(cells: Array, size: tuple[int, int]) -> Array:

@@ -3,16 +3,25 @@
 import numpy as np
 
 from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.trust.filling import Filling
 from adads_ros.trust.states import State, mark
 
-_ANSWERED, _ACTED_ON = 0.5, 0.8  # chances that a depth is right
+_ANSWERED, _ACTED_ON = 0.45, 0.7  # chances that a depth is right
 
 
-def states_by_support(support: Array, cells: Array, fills: bool) -> Array:
-    """The model's word alone lets no robot act where the ToF had no return."""
-    silent = resize_nearest(~(cells > 0), *support.shape[::-1])
+def states_by_support(support: Array, filling: Filling | None, fills: bool) -> Array:
+    """`filling` is None where every cell has a reading. The model's word alone lets no robot act in one that has not.
+
+    Nor does it fill a hole that shows a thing of its own: to the model, a black post is as likely a poster.
+    """
+    size = support.shape[::-1]
     state, unsupported = np.zeros(support.shape, np.uint8), support < _ANSWERED
-    mark(state, silent | (support < _ACTED_ON), State.GUESSED)
+    mark(state, support < _ACTED_ON, State.GUESSED)
     mark(state, unsupported, State.UNKNOWN)
-    mark(state, silent & unsupported if fills else silent, State.NO_RETURN)
+    if filling:
+        silent = resize_nearest(filling.holes, *size)
+        left_open = unsupported | resize_nearest(filling.strange, *size) | resize_nearest(filling.by_too_near, *size)
+        mark(state, resize_nearest(filling.black, *size), State.UNKNOWN)
+        mark(state, silent, State.GUESSED)
+        mark(state, silent & left_open if fills else silent, State.NO_RETURN)
     return state

@@ -21,7 +21,7 @@ ZONES, FINE = Camera.from_fov(8, 8, 45), Camera.from_fov(80, 60, 65)
 
 @pytest.fixture(scope="module")
 def model():
-    return Upsampler.load(backend="torch")
+    return Upsampler.load()
 
 
 def answer(room, model, **changes):
