@@ -116,10 +116,8 @@ class Registration:
         """Read depth that has the guide's view for these coordinates in the colour image, or for all of its pixels."""
         rig, sheet = self.rig, self._sheet_on_colour
 
-        def spread(at_nodes: Array, how: int = cv2.INTER_LINEAR) -> Array:
-            return (
-                warp.to_pixels(at_nodes, *rig.colour.size, how) if at is None else warp.between_nodes(at_nodes, at, how)
-            )
+        def spread(at_nodes: Array) -> Array:
+            return warp.to_pixels(at_nodes, *rig.colour.size) if at is None else warp.between_nodes(at_nodes, at)
 
         indices = rig.surely_seen if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
         sampler = DepthSampler(depth)
@@ -134,17 +132,18 @@ class Registration:
 
         at_nodes = self._displaced(rig.colour.nodes if rig.in_place else rig.on_guide(rig.node_lines, sheet))
         source, z, outside = look_up(spread(at_nodes))
-        shadowed = np.zeros(source.shape, bool)
+        shadowed, coordinates = np.zeros(source.shape, bool), (rig.colour.pixels if at is None else at).reshape(-1, 2)
         if rig.parallax_px_m:
             # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
             behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
             if behind[self._stretch >= _SHADOW_STRETCH].any():
-                np.maximum(z, spread(behind, cv2.INTER_NEAREST), out=z, where=spread(self._stretch) >= _SHADOW_STRETCH)
+                spanned = np.flatnonzero(spread(self._stretch) >= _SHADOW_STRETCH)
+                beside = warp.between_nodes(behind, coordinates.take(spanned, axis=0), cv2.INTER_NEAREST)
+                z.put(spanned, np.maximum(z.take(spanned), beside))
             # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
             slip = cv2.absdiff(spread(sheet), 1 / z)
             rim = np.flatnonzero((slip > _TOLERANCE_PX / rig.parallax_px_m) & ~outside)
-            pixels = (rig.colour.pixels if at is None else at).reshape(-1, 2).take(rim, axis=0)
-            first = z.take(rim)
+            pixels, first = coordinates.take(rim, axis=0), z.take(rim)
             own, second, beyond = look_up(self._displaced(rig.on_guide(rig.sight_lines(*pixels.T), 1 / first)))
             holds = np.abs(1 / second - 1 / first) < slip.take(rim) / 4
             shadowed.put(rim, ~holds & is_step(first, second))

@@ -28,9 +28,9 @@ def _grid(columns: Array, rows: Array) -> Array:
     return grid
 
 
-def to_pixels(at_nodes: Array, width: int, height: int, interpolation: int = cv2.INTER_LINEAR) -> Array:
+def to_pixels(at_nodes: Array, width: int, height: int) -> Array:
     """Values at the nodes, interpolated at every pixel."""
-    whole = cv2.resize(at_nodes, None, fx=NODE_PX, fy=NODE_PX, interpolation=interpolation)
+    whole = cv2.resize(at_nodes, None, fx=NODE_PX, fy=NODE_PX)
     return whole[NODE_PX : NODE_PX + height, NODE_PX : NODE_PX + width]
 
 

@@ -50,9 +50,10 @@ def find_surfaces(depth: Array, beyond: Array, colours: Callable[[], Array], gro
 def any_around(nearest: Array, farthest: Array, cells: Array, z: Array, reach: int = 1) -> Array:
     """Whether each `z` is in range at its flat index into these maps, or at one of the eight `reach` from there."""
     found = (nearest.take(cells) <= z) & (z <= farthest.take(cells))
-    left = np.flatnonzero(~found & (z > 0))
+    left = np.flatnonzero(~found)
+    z = z.take(left)
     beside, _ = cells_beside(cells.take(left), reach * AROUND, nearest.shape)
-    found[left] = ((nearest.take(beside) <= z[left]) & (z[left] <= farthest.take(beside))).any(0)
+    found[left] = ((nearest.take(beside) <= z) & (z <= farthest.take(beside))).any(0)
     return found
 
 
