@@ -7,7 +7,7 @@ import numpy as np
 
 from adads_ros.alignment.outlines import colour_edges, depth_edges, directions
 from adads_ros.geometry.camera import Camera
-from adads_ros.maps.arrays import Array
+from adads_ros.maps.arrays import Array, resize_nearest
 
 _STEPS_ACROSS, _STEPS_A_CELL, _REACH_DEG = 144, 4, 14
 _LEAST_OUTLINE = 0.4  # its length, as a share of the frame's longer side
@@ -23,6 +23,10 @@ class Correlation:
     """[4, shifts down, shifts across]. They sum to 1 if every outline lands on a lone edge of its own direction."""
     centres: Array
     """[4, 2]: where each quarter's outlines are, from the middle of the frame."""
+    layers: Array
+    """[2, shifts down, shifts across]: the same sum, divided into the nearer outlines and the farther."""
+    nearness: Array
+    """[2]: 1 / z of each layer's outlines."""
 
 
 def table_camera(camera: Camera, cells: Array) -> Camera:
@@ -49,24 +53,33 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
 
     reach = min(round(_REACH_DEG / camera.pixel_deg), max(camera.size) // 3)
     shape = [cv2.getOptimalDFTSize(side + reach) for side in camera.shape]
-    spectrum, tables, centres = (
-        _spectrum(np.dstack(colour_edges(guide)), shape, np.s_[: camera.height, : camera.width]),
-        [],
-        [],
+    spectrum = _spectrum(np.dstack(colour_edges(guide)), shape)
+
+    def table(shares: Array) -> Array:
+        product = cv2.mulSpectrums(spectrum, _spectrum(outlines * shares[..., None], shape), 0, conjB=True)
+        scores = np.roll(cv2.idft(product, flags=cv2.DFT_SCALE)[..., 0], (reach, reach), (0, 1))
+        scores = scores[: 2 * reach + 1, : 2 * reach + 1]
+        return scores - cv2.blur(scores, (_BACKGROUND,) * 2)
+
+    def mean(values: Array, part: Array) -> Array:
+        return np.average(values[part], axis=0, weights=weight[part] + 1e-6)
+
+    is_right, is_low = np.moveaxis(camera.pixels >= np.array(camera.size) // 2, 2, 0)
+    quarters = [(is_low == low) & (is_right == right) for low in (False, True) for right in (False, True)]
+    tables = np.stack([table(quarter) for quarter in quarters])
+    if tables.sum(0).std() <= _LEAST_RELIEF:
+        return None
+    centres = np.stack([mean(camera.pixels, quarter) for quarter in quarters]) - np.divide(camera.size, 2)
+    beside = np.ones((2 * round(width_steps) + 1,) * 2, np.uint8)
+    nearness = cv2.dilate(np.fmax(1 / resize_nearest(cells, *camera.size), 0), beside)
+    is_near = nearness > np.average(nearness, weights=weight)
+    near, parts = table(is_near), [part if part.any() else ~part for part in (is_near, ~is_near)]
+    return Correlation(
+        tables, centres, np.stack([near, tables.sum(0) - near]), np.array([mean(nearness, part) for part in parts])
     )
-    rows, columns = ((slice(0, side // 2), slice(side // 2, side)) for side in camera.shape)
-    for quarter in ((row, column) for row in rows for column in columns):
-        product = cv2.idft(
-            cv2.mulSpectrums(spectrum, _spectrum(outlines, shape, quarter), 0, conjB=True), flags=cv2.DFT_SCALE
-        )
-        table = np.roll(product[..., 0], (reach, reach), (0, 1))[: 2 * reach + 1, : 2 * reach + 1]
-        tables.append(table - cv2.blur(table, (_BACKGROUND,) * 2))
-        own = weight[quarter][..., None] + 1e-6
-        centres.append((camera.pixels[quarter] * own).sum((0, 1)) / own.sum() - np.divide(camera.size, 2))
-    return Correlation(np.stack(tables), np.stack(centres)) if np.sum(tables, 0).std() > _LEAST_RELIEF else None
 
 
-def _spectrum(field: Array, shape: list[int], part: tuple[slice, slice]) -> Array:
+def _spectrum(field: Array, shape: list[int]) -> Array:
     padded = np.zeros((*shape, 2), np.float32)
-    padded[part] = field[part]
+    padded[: field.shape[0], : field.shape[1]] = field
     return cv2.dft(padded)

@@ -1,7 +1,7 @@
 """Whether a rig's calibration holds, from how its recent frames' outlines agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import cv2
@@ -31,6 +31,8 @@ _LEAST_REACH = 14  # steps. A coarser table cannot tell no match from a poor one
 _CLEAR, _CHANCE, _CHANCE_CLARITY = 3.5, 0.075, 6.5
 """A peak's height in standard deviations. The agreement that chance gives, and the clarity that it can reach."""
 _SMALL_DEG, _UNKNOWN_DEG = 1.5, 10.0  # what `align` can mend, and what is assumed where nothing matches
+_SEEN_SHIFT_M = 0.1  # of the ToF, which the outlines must be able to show
+_HOLD = 1.1  # over any shift elsewhere. It is small, since a shift along a long edge loses only the short ones
 
 Fault = Literal["", "pose", "clock", "no match"]
 
@@ -41,6 +43,8 @@ class Misalignment:
     """From the ToF's outlines to the colour's."""
     fault: Fault
     is_small: bool
+    blind_spot: str = ""
+    """Why a fault could have gone unseen, if none was found."""
 
     @property
     def advice(self) -> str:
@@ -58,6 +62,8 @@ class Sample(NamedTuple):
     stamp_ns: int
     tables: Array
     centres: Array
+    layers: Array
+    nearness: Array
     velocity: Array
     """Of the image, in steps a second."""
 
@@ -92,9 +98,9 @@ class MisalignmentMonitor:
         if before and before[1].shape == guide.shape and 0 < guide_ns - before[0] <= _MOTION_NS:
             velocity = _shift(before[1], guide, small) * 1e9 / (guide_ns - before[0])
         expected = velocity * (guide_ns - tof_ns) / 1e9  # stamps that differ are no fault
-        tables = np.stack([_shifted(table, expected) for table in found.tables])
+        tables, layers = (np.stack([_shifted(one, expected) for one in each]) for each in (found.tables, found.layers))
         samples = [each for each in self._samples if each.tables.shape == tables.shape][1 - _MAX_SAMPLES :]
-        samples.append(Sample(guide_ns, tables, found.centres, velocity))
+        samples.append(Sample(guide_ns, tables, found.centres, layers, found.nearness, velocity))
         recent = [each for each in samples[:-_LEAST_KEPT] if abs(guide_ns - each.stamp_ns) < _MEMORY_NS]
         self._samples = recent + samples[-_LEAST_KEPT:]
         verdict = _judge(self._samples, camera.width / small.width, small.pixel_deg)
@@ -125,7 +131,25 @@ def _judge(samples: Sequence[Sample], step_px: float, step_deg: float) -> Misali
         return None
     if distance > _TOLERANCE and moved > max(_LEAD * as_it_is, _LONE_VIEW * likeness**2):
         return verdict(distance, "pose")
-    return verdict(distance) if distance <= _TOLERANCE else None
+    return replace(verdict(distance), blind_spot=_blind_spot(samples, step_deg)) if distance <= _TOLERANCE else None
+
+
+def _blind_spot(samples: Sequence[Sample], step_deg: float) -> str:
+    """A turn and a shift of the ToF cancel at one distance, so near outlines and far ones must each hold it."""
+    if _TOLERANCE * step_deg > _SMALL_DEG:
+        return "the ToF's cells are too wide for their outlines to show a wrong pose"
+    layers, nearness = (
+        np.concatenate(each) for each in zip(*((one.layers, one.nearness) for one in samples), strict=True)
+    )
+    is_near = nearness > (nearness.min() + nearness.max()) / 2
+    steps = np.arange(layers.shape[1]) - layers.shape[1] // 2
+    distances = np.hypot(steps, steps[:, None])
+    hold = all(
+        table[distances <= _TOLERANCE].max() > _HOLD * table[distances > 2 * _TOLERANCE].max()
+        for table in (layers[is_near].sum(0), layers[~is_near].sum(0))
+    )
+    are_apart = np.ptp(nearness) * _SEEN_SHIFT_M > np.radians(_TOLERANCE * step_deg)
+    return "" if hold and are_apart else "it takes clear outlines that run both ways, of near things and of far ones"
 
 
 def _best_shift(quarters: Array, strains: Array) -> tuple[float, float]:

@@ -18,9 +18,13 @@ class RigChecker:
 
     @property
     def misalignment(self) -> Misalignment | None:
-        """The middle one of the wrong verdicts if a third are wrong, as after a knock, or else of the right ones."""
+        """The middle one of the wrong verdicts if a third are wrong, as after a knock, or else of the right ones.
+
+        That has no blind spot if a third of those have none.
+        """
         wrong, right = ([each for each in self._verdicts if bool(each.fault) == side] for side in (True, False))
-        chosen = wrong if 3 * len(wrong) >= len(self._verdicts) else right
+        sure, unsure = ([each for each in right if bool(each.blind_spot) == side] for side in (False, True))
+        chosen = wrong if 3 * len(wrong) >= len(self._verdicts) else sure if 3 * len(sure) >= len(right) else unsure
         return sorted(chosen, key=lambda each: each.pixels)[len(chosen) // 2] if chosen else None
 
     @property

@@ -1,1 +1,1 @@
-"""The pose and the clock offset between the two cameras, found from where their outlines agree. Needs no target."""
+"""The pose and the clock offset between the two cameras, from a recording. Needs no target."""

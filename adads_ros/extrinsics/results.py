@@ -1,72 +1,107 @@
 """A calibration for people and for programs: its report, its JSON and its parameter file."""
 
-from dataclasses import replace
 from typing import Any
 
 import cv2
 import numpy as np
 import yaml
 
-from adads_ros.extrinsics.geometry import FOCAL, OFFSET, SHIFT, TURN
-from adads_ros.extrinsics.solve import Solution
+from adads_ros.extrinsics.calibration import Calibration, is_coarse
+from adads_ros.extrinsics.geometry import COLOUR_FOCAL, OFFSET, SHIFT, TOF_FOCAL, TURN
+from adads_ros.extrinsics.refusals import WAVE_A_BOOK
 from adads_ros.geometry.camera import Camera
 from adads_ros.geometry.transforms import pose_of
 
-_NAMES = ("tilt", "pan", "roll", "x", "y", "z", "offset", "focal length")
-_UNITS = (*[(180 / np.pi, "°")] * 3, *[(1000, " mm")] * 3, (1000, " ms"), (100, "%"))
+_NAMES = ("tilt", "pan", "roll", "x", "y", "z", "offset", "focal length", "field of view")
+_UNITS = (*[(180 / np.pi, "°")] * 3, *[(1000, " mm")] * 3, (1000, " ms"), (100, "%"), (180 / np.pi, "°"))
 _ADVICE = (
-    (TURN, "outlines that run both ways, all over the image"),
-    (SHIFT, "nearer objects, with far ones behind them"),
-    (OFFSET, "more turning, at 5 Hz or more"),
-    (FOCAL, "outlines near the image's borders"),
+    (TURN, "outlines that run both ways, all over the image", "the book before every zone"),
+    (SHIFT, "nearer objects, with far ones behind them", "the book both nearer and farther"),
+    (OFFSET, "more turning, at 5 Hz or more", "quicker waving, at 5 Hz or more"),
+    (TOF_FOCAL, "outlines near the image's borders", "the book before the outermost zones"),
 )
+_WIDEST_PINHOLE_DEG = 85  # wider webcams have barrel lenses
 
 
-def figures(solution: Solution, focal: bool) -> dict[str, Any]:
+def figures(found: Calibration) -> dict[str, Any]:
     """`deviations` are in radians, metres, seconds and a share, and null for what has kept its guess."""
-    deviations = dict(zip(_NAMES[: FOCAL + focal], solution.deviations.tolist(), strict=False))
+    solution = found.solution
     return {
-        "pose": [round(value, 6) + 0.0 for value in pose_of(solution.pose)],
+        "pose": [round(value, 6) + 0.0 for value in pose_of(found.pose)],
+        "flip": found.flip,
         "offset_s": round(solution.offset_s, 5) + 0.0,
-        "deviations": {name: value if np.isfinite(value) else None for name, value in deviations.items()},
+        **({"focal_px": found.tof.fx} if found.has_tof_focal else {}),
+        **({"rgb_fov_deg": round(found.colour_fov_deg, 3)} if found.guess.doubts_colour_focal else {}),
+        "deviations": {_NAMES[at]: each if np.isfinite(each) else None for at, (_, each) in _stated(found).items()},
         "keeps_guess": solution.keeps_guess,
+        "method": "waving" if found.by_waving else "outlines",
         "views": solution.views,
         "agreement": solution.agreement,
         "guess_agreement": solution.guess_agreement,
     }
 
 
-def report(solution: Solution, focal: bool) -> list[str]:
-    turn = cv2.Rodrigues(solution.pose[:3, :3])[0].ravel()
-    values = (*turn, *solution.pose[:3, 3], solution.offset_s, solution.focal_factor - 1)[: FOCAL + focal]
-    lines = []
-    for name, value, deviation, (scale, unit) in zip(_NAMES, values, solution.deviations, _UNITS, strict=False):
+def report(found: Calibration) -> list[str]:
+    solution, stated, lines = found.solution, _stated(found), []
+    for at, (value, deviation) in stated.items():
+        scale, unit = _UNITS[at]
         how_well = f"± {scale * deviation:.2f}{unit}" if np.isfinite(deviation) else "not fixed, so it keeps its guess"
-        lines.append(f"{name:<13}{f'{scale * value:+.2f}{unit}':>12}  {how_well}")
+        lines.append(f"{_NAMES[at]:<13}{f'{scale * value:+.2f}{unit}':>12}  {how_well}")
     lines.append(
-        f"Of {solution.views} views, those that were not fitted agree {solution.agreement:.2f}, "
-        f"and {solution.guess_agreement:.2f} under the guess."
+        f"Of {solution.views} distinct views of {'something waved' if found.by_waving else 'outlines'}, those that "
+        f"were not fitted agree {solution.agreement:.2f}, and {solution.guess_agreement:.2f} under the guess."
     )
     lines += ["The guess for the pose stands: these views give no reason to change it."] * solution.keeps_guess
-    wanted = [what for place, what in _ADVICE[: 3 + focal] if np.isinf(solution.deviations[place]).any()]
+    lines += [f"The ToF's image is mirrored, so tof.flip is {found.flip}."] * (found.flip != "none")
+    if found.has_tof_focal:
+        given = f", and not the {found.guess.tof.fx:.2f} of its calibration" * (solution.tof_focal_factor != 1)
+        lines.append(f"The ToF's focal length is {found.tof.fx:.2f} pixels{given}.")
+    if found.guess.doubts_colour_focal:
+        lines.append("The colour camera has no calibration, so its field of view is from the ToF's.")
+    if is_coarse(found.tof) and not found.by_waving:
+        return [*lines, f"Outlines place so few zones poorly. To do better, {WAVE_A_BOOK}."]
+    loose = np.isinf(solution.deviations) & np.isin(np.arange(len(solution.deviations)), list(stated))
+    wanted = [advice[found.by_waving] for at, *advice in _ADVICE if loose[at].any()]
     return lines + [f"To fix the rest, record {'; '.join(wanted)}."] * bool(wanted)
 
 
+def warnings(found: Calibration) -> list[str]:
+    if not found.guess.doubts_colour_focal or found.colour_fov_deg <= _WIDEST_PINHOLE_DEG:
+        return []
+    return [
+        f"a lens of {found.colour_fov_deg:.0f}° is too wide for rgb.fov_deg, which takes straight lines to stay "
+        "straight: if they bend, calibrate the camera with a chequerboard, and give that as rgb.calibration"
+    ]
+
+
 def parameter_file(found: dict[str, Any], calibration: str) -> str:
-    """PyYAML writes every float with a point, as ROS needs."""
-    tof = {"pose": found["pose"], **({"calibration": calibration} if calibration else {})}
-    tree = {"/**": {"ros__parameters": {"tof": tof, "sync": {"offset_s": found["offset_s"]}}}}
-    return yaml.safe_dump(tree, sort_keys=False, default_flow_style=None, width=200, allow_unicode=True)
+    """From `figures`. PyYAML writes every float with a point, as ROS needs."""
+    tof = {"pose": found["pose"], "flip": found["flip"], **({"calibration": calibration} if calibration else {})}
+    rgb = {"rgb": {"fov_deg": found["rgb_fov_deg"]}} if "rgb_fov_deg" in found else {}
+    return _yaml({"/**": {"ros__parameters": {**rgb, "tof": tof, "sync": {"offset_s": found["offset_s"]}}}})
 
 
-def calibration_file(camera: Camera, factor: float) -> str:
-    """With the focal length that was found."""
-    camera = replace(camera, fx=camera.fx * factor, fy=camera.fy * factor)
+def calibration_file(camera: Camera) -> str:
     keys = {
         "image_width": camera.width,
         "image_height": camera.height,
         "camera_matrix": camera.matrix.ravel().tolist(),
-        "distortion_model": "equidistant" if camera.lens.fisheye else "rational_polynomial",
+        "distortion_model": camera.lens.model,
         "distortion_coefficients": list(camera.lens.coefficients),
     }
-    return yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, width=200)
+    return _yaml(keys)
+
+
+def _stated(found: Calibration) -> dict[int, tuple[float, float]]:
+    """Each value and its deviation, by its place in `geometry`."""
+    solution, fov = found.solution, np.radians(found.colour_fov_deg)
+    turn = cv2.Rodrigues(found.pose[:3, :3])[0].ravel()
+    values = (*turn, *found.pose[:3, 3], solution.offset_s, solution.tof_focal_factor - 1, fov)
+    deviations = solution.deviations.tolist()
+    deviations[COLOUR_FOCAL] *= float(np.sin(fov))
+    places = [*range(TOF_FOCAL), *[TOF_FOCAL] * found.has_tof_focal, *[COLOUR_FOCAL] * found.guess.doubts_colour_focal]
+    return {at: (values[at], deviations[at]) for at in places}
+
+
+def _yaml(tree: dict[str, Any]) -> str:
+    return yaml.safe_dump(tree, sort_keys=False, default_flow_style=None, width=200, allow_unicode=True)

@@ -35,6 +35,8 @@ class RigCheck:
             return cls("unknown", "The calibration could not be checked: both cameras must show clear outlines.")
         if misalignment.fault:
             return cls("not_calibrated", f"The rig is not calibrated: {misalignment.advice}.")
+        if misalignment.blind_spot:
+            return cls("unknown", f"The calibration could not be confirmed: {misalignment.blind_spot}.")
         return cls("calibrated", f"The rig is calibrated: its outlines agree within {misalignment.pixels:.1f} pixels.")
 
 
@@ -89,7 +91,7 @@ def _against_the_sensor(figures: Mapping[str, float], rig: RigCheck | None) -> V
         sentences.append("The depth is too coarse for a proxy of its accuracy.")
     reason = " ".join(sentences)
     if not (rig and rig.state == "calibrated" and gains):
-        return Verdict("unknown", "No verdict: there is no truth, and too few outlines to judge by.", reason)
+        return Verdict("unknown", "No verdict: there is no truth, and the calibration is not confirmed.", reason)
     better, worse = (_listed([label for label, gain in gains.items() if gain == side]) for side in (1, -1))
     if better and not worse:
         return Verdict("helped", f"AdaDS improved {better}. Without truth, its accuracy is not measured.", reason)

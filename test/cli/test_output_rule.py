@@ -44,7 +44,11 @@ COMMANDS = {
     "fetch": Command(),
     "info": Command(inputs={"model"}),
     "calibrate": Command(
-        "bag --focal", {"out": "out/rig.yaml"}, {"bag", *SETTINGS}, TOPICS, "adads_ros.bags.calibrate.Calibrator.run"
+        "bag --focal",
+        {"out": "out/rig.yaml"},
+        {"bag", *SETTINGS},
+        TOPICS,
+        "adads_ros.bags.calibrate.calibrate_recording",
     ),
     "demo": Command("", {"out": "out"}, SETTINGS, work="adads_ros.demo.stills.run_in_process", needs=("skimage",)),
     "eval": Command(
