@@ -10,6 +10,7 @@ from recordings import RGB, RGB_INFO, without, write
 from rigs import BookRig, pose_from
 
 from adads_ros import Camera
+from adads_ros.extrinsics.waving.coverage import Coverage
 from adads_ros.settings_files import load_settings
 
 POSE = pose_from((0.03, -0.04, 0.03), (0.04, -0.01, 0))
@@ -83,3 +84,18 @@ def test_a_book_that_stays_in_one_corner_is_refused(calibrate):
 def test_a_film_of_another_book_is_refused(calibrate):
     rows = [row for row in RIG.rows() if row[0] != RGB] + [row for row in replace(RIG, seed=5).rows() if row[0] == RGB]
     assert calibrate(RIG, rows=rows).status == 1
+
+
+@pytest.mark.parametrize(("seconds", "advice"), [(0.1, "move a book"), (1.5, "move a book"), (15, "That is enough")])
+def test_the_coverage_says_what_is_still_wanted(seconds, advice):
+    times_s, rng = np.arange(0, seconds, 1 / 12), np.random.default_rng(0)
+    millimetres = np.array([RIG.readings(t, rng) for t in times_s], np.float32)
+    coverage = Coverage.of(times_s, np.where(millimetres > 0, millimetres / 1000, np.nan))
+    assert advice in coverage.lines[-1]
+    assert coverage.is_enough == (seconds == 15)
+    assert len(coverage.lines) == 10
+
+
+@pytest.mark.parametrize("words", [(), ("bag", "--live")])
+def test_it_takes_a_recording_or_live_topics(adads, tmp_path, words):
+    assert "either a recording or --live" in adads("calibrate", *words, "--out", tmp_path / "rig.yaml").err

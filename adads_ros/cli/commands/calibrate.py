@@ -7,22 +7,32 @@ mirrored. A colour camera without a calibration gets its field of view.
 
 example:
   adads calibrate my_recording --out rig.yaml
+  adads calibrate --live --config vl53l5cx --out rig.yaml
   adads replay my_recording --config rig.yaml --out sharpened
 """
 
 import argparse
 import json
+import math
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from adads_ros.cli.bag_options import add_bag_arguments, selection_from
 from adads_ros.cli.options import add_settings_arguments, settings_from
 from adads_ros.cli.outputs import add_overwrite_argument, output_files, recording_files
 from adads_ros.errors import AdadsError
 
+if TYPE_CHECKING:
+    from adads_ros.bags.recording import Recording
+    from adads_ros.extrinsics.waving.coverage import Coverage
+    from adads_ros.settings import Settings
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bag", type=Path, metavar="BAG", help="a bag folder or file, or a folder of frames")
+    parser.add_argument("bag", type=Path, nargs="?", metavar="BAG", help="a bag folder or file, or a folder of frames")
+    parser.add_argument("--live", action="store_true", help="listen to the topics until enough is covered, or --end")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.yaml", help="a parameter file to write")
     parser.add_argument("--focal", action="store_true", help="search wider for the ToF's focal length, and write it")
     parser.add_argument("--json", action="store_true", help="print JSON, and the report on standard error")
@@ -35,17 +45,19 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from adads_ros.bags.calibrate import calibrate_recording, source_of
+    from adads_ros.bags.frames import Selection
     from adads_ros.bags.reader import open_bag
     from adads_ros.decoding.image_files import write_png
     from adads_ros.extrinsics import results
 
-    settings = settings_from(args)
+    settings, selection = settings_from(args), selection_from(args)
     _check_arguments(args)
     picture, lens = (args.out.with_name(f"{args.out.stem}_{name}") for name in ("overlay.png", "tof.yaml"))
-    outputs = output_files(args, settings, recording_files(args.bag))
+    outputs = output_files(args, settings, () if args.live else recording_files(args.bag))
     outputs.claim(args.out, picture, *[lens] * args.focal)
-    with open_bag(args.bag, settings) as bag, tqdm(bar_format="{desc} {elapsed}", leave=False, disable=None) as bar:
-        source = source_of(bag, settings, selection_from(args))
+    recording = nullcontext(_listen(args, settings)) if args.live else open_bag(args.bag, settings)
+    with recording as bag, tqdm(bar_format="{desc} {elapsed}", leave=False, disable=None) as bar:
+        source = source_of(bag, settings, Selection(selection.topics) if args.live else selection)
         found = calibrate_recording(source, args.focal, bar.set_description_str)
     rig = found.calibration
     figures, lines = results.figures(rig), results.report(rig)
@@ -70,7 +82,37 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _listen(args: argparse.Namespace, settings: "Settings") -> "Recording":
+    from adads_ros.bags.live import LONGEST_S, record
+    from adads_ros.ros.program import NO_RCLPY, has_rclpy
+
+    if not has_rclpy():
+        raise AdadsError(f"--live needs ROS, but {NO_RCLPY}")
+    from adads_ros.ros.listener import listening
+
+    shown: list[str] = []
+
+    def show(coverage: "Coverage") -> None:
+        """A terminal is drawn over, and a log gets the map again only when the advice changes."""
+        lines = coverage.lines
+        if sys.stderr.isatty():
+            print("\x1b[F" * len(shown) + "".join(f"{line}\x1b[K\n" for line in lines), end="", file=sys.stderr)
+        elif lines[-1:] != shown[-1:]:
+            print("\n".join(lines), file=sys.stderr)
+        shown[:] = lines
+
+    print("Listening for the cameras.", file=sys.stderr)
+    with listening("adads_calibrate") as live:
+        return record(
+            live, settings, selection_from(args).topics, args.end if math.isfinite(args.end) else LONGEST_S, show
+        )
+
+
 def _check_arguments(args: argparse.Namespace) -> None:
+    if args.live == (args.bag is not None):
+        raise AdadsError("give either a recording or --live")
+    if args.live and args.start:
+        raise AdadsError("--start is for a recording")
     if args.out.is_dir() or args.out.suffix.lower() not in (".yaml", ".yml"):
         raise AdadsError(f"--out {args.out} must name a .yaml file")
     if args.stride != 1:
