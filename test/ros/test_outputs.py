@@ -59,7 +59,7 @@ def test_the_clouds_points_lie_on_the_panels_in_their_colours(outputs):
 
 def test_free_rays_end_short_of_the_panels(outputs):
     ends = np.frombuffer(outputs["free"].data, np.float32).reshape(outputs["free"].width, 3)
-    assert 2.8 < np.percentile(ends[:, 2], 75) <= ends[:, 2].max() < 3
+    assert 2.8 < np.percentile(ends[:, 2], 90) <= ends[:, 2].max() < 3
     assert ends[:, 1].max() < 0.6
 
 

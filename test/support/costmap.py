@@ -1,8 +1,13 @@
 """What a Nav2 costmap layer makes of clouds, by the rules in its source. The map's corner is the world's origin."""
 
-import numpy as np
+from pathlib import Path
 
-CELL_M = 0.05
+import numpy as np
+import yaml
+
+SHIPPED = Path(__file__).parents[2] / "config" / "nav2" / "local_costmap.yaml"
+COSTMAP = yaml.safe_load(SHIPPED.read_text(encoding="utf-8"))["local_costmap"]["local_costmap"]["ros__parameters"]
+LAYER, CELL_M = COSTMAP[COSTMAP["plugins"][0]], COSTMAP["resolution"]
 _SOURCE = {"marking": True, "clearing": False, "min_obstacle_height": 0.0, "max_obstacle_height": 0.0}
 _RANGES = {"obstacle_max_range": 2.5, "raytrace_max_range": 3.0}
 
@@ -10,7 +15,7 @@ _RANGES = {"obstacle_max_range": 2.5, "raytrace_max_range": 3.0}
 class Layer:
     """A VoxelLayer, or an ObstacleLayer, which has one voxel in each cell."""
 
-    def __init__(self, parameters, cells=(160, 160)):
+    def __init__(self, parameters=LAYER, cells=(160, 160)):
         self._flat = parameters["plugin"] == "nav2_costmap_2d::ObstacleLayer"
         assert self._flat or parameters["plugin"] == "nav2_costmap_2d::VoxelLayer"
         self._sources = [_SOURCE | _RANGES | parameters[name] for name in parameters["observation_sources"].split()]
@@ -25,13 +30,12 @@ class Layer:
     def lethal(self):
         return self.voxels.sum(axis=2) > self._marks_allowed
 
-    def update(self, sensor, points):
-        """Both are in the map's frame. Every source clears before any marks."""
-        heights = points[:, 2]
-        seen = [
-            (s, points[(heights >= s["min_obstacle_height"]) & (heights <= s["max_obstacle_height"])])
-            for s in self._sources
-        ]
+    def update(self, sensor, clouds):
+        """From each topic's points, in the map's frame. Every source clears before any marks."""
+        seen = []
+        for source in self._sources:
+            points, low, high = clouds[source["topic"]], source["min_obstacle_height"], source["max_obstacle_height"]
+            seen.append((source, points[(points[:, 2] >= low) & (points[:, 2] <= high)]))
         for source, cloud in seen:
             if source["clearing"] and self._inside(self._voxel(sensor[None])).all():
                 self._clear(sensor, cloud, source["raytrace_max_range"])
@@ -41,12 +45,13 @@ class Layer:
             self.voxels[tuple(marks[self._inside(marks)].T)] = True
 
     def _clear(self, sensor, cloud, range_m):
-        """A ray stops two cells short, or at the grid's floor or ceiling, and is drawn by Bresenham's method."""
+        """A ray stops two cells short, or at the edge of the grid, and is drawn by Bresenham's method."""
         rays = cloud - sensor
         if not self._flat:
             rays *= (1 - 2 * CELL_M / np.linalg.norm(rays, axis=1, keepdims=True)).clip(0)
         floor, ceiling = self._origin[2] + np.array([1e-5, self._size[2] * (self.voxels.shape[2] - 0.5) - 0.01])
         rays *= (((sensor[2] + rays[:, 2]).clip(floor, ceiling) - sensor[2] + 1e-12) / (rays[:, 2] + 1e-12))[:, None]
+        rays *= (COSTMAP["width"] / 2 / np.abs(rays[:, :2]).max(axis=1, keepdims=True).clip(1e-9)).clip(max=1)
         start = self._voxel(sensor)
         spans, firsts = np.unique(self._voxel(sensor + rays) - start, axis=0, return_index=True)
         longest = np.abs(spans).max(axis=1, keepdims=True).clip(1)
