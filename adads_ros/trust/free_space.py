@@ -71,7 +71,7 @@ def _rays_of(tof: Camera, origin: tuple[float, ...]) -> _Rays:
     corners = middle + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]) * (middle + 0.49)
     around = np.cumsum([0, *tof.size, *tof.size])
     counts = {
-        z: math.ceil(around[-1] / tof.fx * z / _SIDE_STEP_M)
+        z: min(math.ceil(around[-1] / tof.fx * z / _SIDE_STEP_M), 4 * _MOST_RAYS)
         for z in np.arange(max(oz, 0) + _TOO_NEAR_M, max(oz, 0) + _SIDES_M, _SIDE_STEP_M)
     }
     along = np.concatenate([np.arange(count) / count * around[-1] for count in counts.values()])

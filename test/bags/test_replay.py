@@ -332,3 +332,12 @@ def test_the_video_has_four_panels_at_the_stamps_times_and_replaces_only_its_lik
     video.write_text("a holiday")
     assert "never replaced" in adads("replay", bag, "--video", video, "--overwrite").err
     assert video.read_text() == "a holiday"
+
+
+def test_free_space_can_be_written_by_itself(adads, bag, out):
+    assert adads("replay", bag, "--out", out, "--topics", "free").status == 0
+    found = read(out)
+    assert [topic for topic in found if topic.startswith("/adads/")] == ["/adads/free"]
+    expected = Pipeline(Settings().updated(SMALL.parameters()), Blocky())(SMALL.frame()).free
+    assert len(expected) > 1000
+    np.testing.assert_array_equal(np.frombuffer(found["/adads/free"][0][1].data, expected.dtype), expected)
