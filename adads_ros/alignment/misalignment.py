@@ -28,6 +28,7 @@ _LONE_VIEW, _ALIKE = (
     0.85,
 )  # the agreement that one view can reach by chance, and the likeness of views that are one
 _LEAST_REACH = 14  # steps. A coarser table cannot tell no match from a poor one
+_MOST_ZONES = 10  # along a side. So few outlines fit elsewhere by chance about as often as a wrong pose shows
 _CLEAR, _CHANCE, _CHANCE_CLARITY = 3.5, 0.075, 6.5
 """A peak's height in standard deviations. The agreement that chance gives, and the clarity that it can reach."""
 _SMALL_DEG, _UNKNOWN_DEG = 1.5, 10.0  # what `align` can mend, and what is assumed where nothing matches
@@ -104,6 +105,8 @@ class MisalignmentMonitor:
         recent = [each for each in samples[:-_LEAST_KEPT] if abs(guide_ns - each.stamp_ns) < _MEMORY_NS]
         self._samples = recent + samples[-_LEAST_KEPT:]
         verdict = _judge(self._samples, camera.width / small.width, small.pixel_deg)
+        if verdict and verdict.fault == "pose" and max(cells.shape) <= _MOST_ZONES:
+            verdict = None
         self.verdict = None if verdict and verdict.fault and len(self._samples) < self._least_samples else verdict
         return self.verdict
 

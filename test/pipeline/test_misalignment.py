@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from analytic import IDENTITY, Blocky, Panel, rolled
 from films import BOX, POST, WALL, Film, panned
+from rigs import BookRig
 
 from adads_ros import Pipeline
 from adads_ros.decoding.image_files import read_colour, read_depth
@@ -37,6 +38,15 @@ def test_a_wrong_pose_is_measured_and_named(pose, pixels):
     assert faults[-1] == "pose"
     assert pipeline.misalignment.pixels == pytest.approx(pixels, rel=0.35)
     assert "adads calibrate" in pipeline.misalignment.advice
+
+
+@pytest.mark.parametrize("seed", [8, 14])
+def test_zones_that_fit_elsewhere_by_chance_are_no_fault(seed):
+    rig, rng = BookRig.numbered(seed), np.random.default_rng(0)
+    pipeline = Pipeline.for_rig(rig.colour, rig.tof, rig.pose, Blocky())
+    for t in np.arange(7) * 0.334:
+        pipeline.process(rig._photograph(t, rng), rig.readings(t, rng), stamp_ns=10**12 + round(t * 1e9))
+        assert not (pipeline.misalignment and pipeline.misalignment.fault)
 
 
 def test_a_skew_that_shows_only_in_motion_is_named():
