@@ -49,13 +49,18 @@ class Pipeline:
     ) -> "Pipeline":
         """For `process`. Each camera is a `Camera`, a calibration file, or None if the settings describe it.
 
-        A ToF that nothing describes shares the colour camera's view. `pose` is the ToF's in the colour camera's
-        optical frame: [x, y, z, qx, qy, qz, qw], a 4x4 matrix or a file. `settings` are what `--config` takes.
+        A ToF that the settings neither describe nor place shares the colour camera's view. `pose` is the ToF's in that
+        camera's optical frame: [x, y, z, qx, qy, qz, qw], a 4x4 matrix or a file. `settings` are what `--config` takes.
         """
         settings = to_settings(settings)
         if rgb is None and not (settings.rgb.calibration or settings.rgb.fov_deg):
             raise AdadsError("no colour camera: give a Camera or a file, or set rgb.calibration or rgb.fov_deg")
         if tof is None and not (settings.tof.calibration or settings.tof.fov_deg):
+            if settings.tof.pose and not settings.tof.registered:
+                raise AdadsError(
+                    "tof.pose is set, but nothing describes the ToF: give a Camera or a file, or set tof.calibration "
+                    "or tof.fov_deg; or set tof.registered if both images share a field of view"
+                )
             settings = settings.updated({"tof.registered": True})
         if pose is not None:
             settings = settings.updated(

@@ -217,6 +217,16 @@ def test_the_librarys_mistakes_are_named(pose, rgb, depth, cause):
         )
 
 
+def test_a_rig_files_pose_is_used_or_refused_and_never_dropped(tmp_path):
+    setup, rig_file = Setup(tof=Camera.from_fov(8, 8, 45), pose=rolled(0, x=0.05)), tmp_path / "rig.yaml"
+    rig_file.write_text(yaml.safe_dump({"tof": {"pose": [float(each) for each in setup.pose]}}), encoding="utf-8")
+    with pytest.raises(AdadsError, match="nothing describes the ToF"):
+        Pipeline.for_rig(setup.colour, None, None, Blocky(), ["vl53l5cx", rig_file])
+    rig = Pipeline.for_rig(setup.colour, None, None, Blocky(), ["vl53l5cx", rig_file, {"tof.fov_deg": 45}])
+    expected = Pipeline.for_rig(setup.colour, setup.tof, setup.pose, Blocky(), "vl53l5cx")
+    np.testing.assert_array_equal(*(each.process(setup.rgb(), setup.readings()).depth for each in (rig, expected)))
+
+
 def test_the_readmes_lines_run(tmp_path, monkeypatch):
     setup = Setup(pose=rolled(0, x=0.05), mixed=True)
     monkeypatch.chdir(tmp_path)
