@@ -64,7 +64,10 @@ class AdadsNode(LifecycleNode):
         self._session = Session(self, settings, model, self._diagnostics.warn)
         self._session.advertise()
         pairer = self._session.intake.pairer.name
-        self.get_logger().info(f"model {model.name} on {model.device} through {model.backend}, paired by {pairer}")
+        later = "; a multizone sensor's first frame loads the model zones" if settings.model == "auto" else ""
+        self.get_logger().info(
+            f"model {model.name} on {model.device} through {model.backend}, paired by {pairer}{later}"
+        )
 
     def _start(self) -> None:
         if self.trigger_configure() != SUCCESS or self.trigger_activate() != SUCCESS:
