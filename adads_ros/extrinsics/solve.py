@@ -60,13 +60,17 @@ def _decided(problem: Problem, best: Array, errors: Scatter, trial: Trial, guess
     """`best` has every value free. Those that keep their guess are then held there, and the rest fitted again."""
     deviations, change = errors.of(np.eye(COUNT)), best - problem.guess
     refuted = np.abs(change) > _SIGNIFICANT * deviations
-    loose = (deviations > _FIXED_WITHIN) & ~refuted | (problem.spread == 0)
+    # Under eight zones across, each is so wide that a looser angle is still worth having.
+    limits = _FIXED_WITHIN * np.where(
+        np.isin(np.arange(COUNT), np.r_[TURN, COLOUR_FOCAL]), max(8 / guess.tof.width, 1), 1
+    )
+    loose = (deviations > limits) & ~refuted | (problem.spread == 0)
     held = loose.copy()
     held[TOF_FOCAL] |= not (guess.doubts_tof_focal or (refuted[TOF_FOCAL] and abs(change[TOF_FOCAL]) > _WRONG_FOCAL))
     # A turn that is loose only because a shift can stand in for it is still needed, to suit the shift that is kept.
     leeway, held[TURN] = problem.leeway(best, 1), False
     alone = errors.of(np.eye(COUNT) - _following(leeway, held))[TURN]
-    held[TURN] = loose[TURN] = loose[TURN] & (alone > _FIXED_WITHIN[TURN])
+    held[TURN] = loose[TURN] = loose[TURN] & (alone > limits[TURN])
     refusals.refuse_implausible(change * ~loose)
     if loose[TURN].all() or (guess.doubts_colour_focal and loose[COLOUR_FOCAL]):
         raise refusals.nothing_fixed()

@@ -14,7 +14,7 @@ from adads_ros.maps.arrays import Array
 
 TIME, NEAR = 7, 8
 """More rows of the points: the ToF's stamp in seconds, and 1 if the zone read near."""
-_GAP, _BLUR = 0.4, 0.35  # in zones: where a book matches the room, and how far a zone sees
+_GAP, _BLUR = 0.2, 0.3  # in zones: where a book matches the room, and how far a zone sees
 _FAINTEST, _LEVELS = 0.001, 2**14  # of the share that is covered
 _MISFIT = 0.3  # of a zone at an edge, from the chance that it reads near
 _SHARED_PERIODS = 0.03  # a blend of two frames is not quite the frame between them
