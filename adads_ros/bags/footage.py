@@ -49,17 +49,20 @@ class RecordedFootage:
         self._activity = {RGB_IMAGE: Activity(), TOF_IMAGE: Activity()}
         self._outlines: dict[int, float] = {}
         """How much outline each ToF frame has, by its stamp."""
-        self._views: dict[tuple[int, int], OutlineView | None] = {}
-        """By their first and last stamps, since offsets that are close choose the same frames."""
+        self._views: dict[frozenset[Key], OutlineView | None] = {}
+        """By their messages, since offsets that are close choose the same frames."""
         self.offsets_s: Sequence[float] = self._survey()
 
-    def views(self, offset_s: float) -> list[OutlineView]:
+    def views(self, offset_s: float, depth_frames: int) -> list[OutlineView]:
         self._report("matching outlines")
-        pairs = self._spread_out(self._pairs(offset_s))
-        for (tof,), colours in self._read([keys for keys in pairs if (keys[0][1], keys[-1][1]) not in self._views]):
-            timed = [(rgb, (stamp - tof.stamp_ns) / 1e9) for rgb, stamp in colours]
-            self._views[tof.stamp_ns, colours[-1][1]] = make_view(timed, tof.depth, tof.camera)
-        return [view for keys in pairs if (view := self._views.get((keys[0][1], keys[-1][1])))]
+        groups = [frozenset(keys) for keys in self._spread_out(self._pairs(offset_s, depth_frames))]
+        for tofs, colours in self._read([sorted(keys) for keys in groups if keys not in self._views]):
+            keys = [key for tof in tofs for key in self._depth_keys(tof.stamp_ns)]
+            now_ns = (tofs[0].stamp_ns + tofs[-1].stamp_ns) // 2
+            timed = [(rgb, (stamp - now_ns) / 1e9) for rgb, stamp in colours]
+            view = make_view(timed, [tof.depth for tof in tofs], tofs[0].camera)
+            self._views[frozenset(keys + [(RGB_IMAGE, stamp) for _, stamp in colours])] = view
+        return [view for keys in groups if (view := self._views.get(keys))]
 
     def clip(self) -> Clip | None:
         """It has the colour frames that any of the offsets would pair with its depth."""
@@ -115,16 +118,18 @@ class RecordedFootage:
                 offsets_s.append(other_s)
         return offsets_s
 
-    def _pairs(self, offset_s: float, least_tolerance_s: float = 0) -> list[list[Key]]:
-        """Each ToF frame that has a colour frame, that frame, and the next if it follows soon."""
+    def _pairs(self, offset_s: float, depth_frames: int = 1, least_tolerance_s: float = 0) -> list[list[Key]]:
+        """Each run of ToF frames, the colour frame at its middle, and the next if that follows soon."""
         colours, depths = (np.unique(activity.stamps_ns) for activity in self._activity.values())
-        nearest = nearest_frames(colours, wanted := depths + round(offset_s * 1e9))
+        firsts, lasts = depths[: len(depths) + 1 - depth_frames], depths[depth_frames - 1 :]
+        nearest = nearest_frames(colours, wanted := (firsts + lasts) // 2 + round(offset_s * 1e9))
         period_s = float(np.median(np.diff(colours))) / 1e9 if len(colours) > 1 else np.inf
         tolerances_s = self._source.settings.sync.tolerance_s, period_s / 2 if period_s <= MAX_PERIOD_S else 0
         paired = np.abs(colours[nearest] - wanted) <= max(least_tolerance_s, *tolerances_s) * 1e9
         return [
-            self._depth_keys(int(depths[at])) + [(RGB_IMAGE, stamp) for stamp in _soon(colours[nearest[at] :][:2])]
-            for at in np.flatnonzero(paired)
+            [key for stamp in depths[at:][:depth_frames].tolist() for key in self._depth_keys(stamp)]
+            + [(RGB_IMAGE, stamp) for stamp in _soon(colours[nearest[at] :][:2])]
+            for at in np.flatnonzero(paired & (lasts - firsts <= MAX_PERIOD_S * 1e9))
         ]
 
     def _depth_keys(self, stamp: int) -> list[Key]:

@@ -25,8 +25,8 @@ class Footage(Protocol):
     offsets_s: Sequence[float]
     """The clock offsets that are worth a try, with the guessed one first."""
 
-    def views(self, offset_s: float) -> list[OutlineView]:
-        """Pairs of frames from all over the recording."""
+    def views(self, offset_s: float, depth_frames: int) -> list[OutlineView]:
+        """From all over the recording. Each is of this many ToF frames in a row."""
 
     def clip(self) -> Clip | None:
         """Every frame of its busiest stretch. None if there are too few."""

@@ -26,21 +26,28 @@ class _Rough(Fit):
     problem: OutlineProblem
 
 
-def fit_outlines(views_at: Callable[[float], list[OutlineView]], offsets_s: Sequence[float], guess: Guess) -> Fit:
+def fit_outlines(views_at: Callable[[float, int], list[OutlineView]], offsets_s: Sequence[float], guess: Guess) -> Fit:
     """`offsets_s` are the clock offsets worth a try, with the guessed one first."""
     roughs, counts = [], []
     for offset_s in offsets_s:
-        problem = _problem(views_at(offset_s), guess, offset_s)
+        problem = _problem(views_at(offset_s, 1), guess, offset_s)
         counts.append((_distinct(problem), len(problem.views)))
         if counts[-1][0] >= refusals.LEAST_VIEWS:
             roughs.append(_any_way_up(problem, guess, offset_s))
     if not roughs:
         raise refusals.too_few_views(*max(counts))
     rough = _most_credible(roughs, guess)
-    problem = replace(rough.problem, views=views_at(float(rough.values[OFFSET])))
+    values = rough.values
+    if rough.problem.of_zones and (crossings := views_at(float(values[OFFSET]), 2)):
+        # Their outlines hold the offset loosely, and it clings to the frames that they were paired with.
+        spread = rough.problem.spread * (np.arange(COUNT) == OFFSET)
+        timing = replace(rough.problem, views=crossings, spread=spread, tolerance_px=rough.problem.tolerance_px / 2)
+        values = timing.settle(values)
+    runs = (1, 2) if rough.problem.of_zones else (1,)
+    problem = replace(rough.problem, views=[view for run in runs for view in views_at(float(values[OFFSET]), run)])
     problem = problem if _distinct(problem) >= refusals.LEAST_VIEWS else rough.problem
     problem = problem.weighted(problem.for_points(1 / np.bincount(problem.view_numbers)[problem.view_numbers]))
-    return Fit(problem, problem.settle(problem.refine(rough.values, 2 * problem.tolerance_px)), rough.rivals)
+    return Fit(problem, problem.settle(problem.refine(values, 2 * problem.tolerance_px)), rough.rivals)
 
 
 def _problem(views: Sequence[OutlineView], guess: Guess, offset_s: float) -> OutlineProblem:

@@ -16,8 +16,9 @@ from adads_ros.maps.peaks import between_samples
 
 LEVELS = 5
 """Of the colour's edges. Each has half the size of the one before, and the first half the image's."""
-_MAX_POINTS, _LEAST_WEIGHT = 700, 0.8
+_MAX_POINTS, _LEAST_WEIGHT, _LEAST_HEIGHT = 700, 0.8, 0.12
 _INSIDE_CELLS, _INSIDE_DEG = 1.0, 0.8  # how far from an edge its sides are read, whichever is more
+_CROSSING_WEIGHT = 4.0  # it places an edge twice as closely
 _PLACES_ACROSS = 256  # at least, for finding where in its cells an edge lies
 
 
@@ -40,13 +41,17 @@ class OutlineView(View):
         return replace(self, edges=self.later_edges, skew_s=self.skew_s - self.later_s, later_edges=None)
 
 
-def make_view(colours: Sequence[tuple[Array, float]], depth: Array, tof: Camera) -> OutlineView | None:
-    """`colours` are the nearest frame and perhaps the next, with their seconds after the ToF's. None for no outline."""
-    depth = np.where(np.isinf(depth), np.float32(np.nan), depth)
-    if not (points := _outline_points(depth, tof)).size:
+def make_view(colours: Sequence[tuple[Array, float]], depths: Sequence[Array], tof: Camera) -> OutlineView | None:
+    """Of one ToF frame's outlines, or of the zones that change between two. None if there are none.
+
+    `colours` are the nearest colour frame and perhaps the next, each with its seconds after the ToF's instant.
+    """
+    depths = [np.where(np.isinf(depth), np.float32(np.nan), depth) for depth in depths]
+    points = _outline_points(depths[0], tof) if len(depths) == 1 else _crossed_zones(depths[0], depths[1], tof)
+    if not points.size:
         return None
     pyramid, colour_s = _pyramid(colours[0][0]), colours[0][1]
-    view = OutlineView(points, _edges(pyramid), None, -colour_s, glance(pyramid[0], depth))
+    view = OutlineView(points, _edges(pyramid), None, -colour_s, glance(pyramid[0], depths[0]))
     if len(colours) < 2:
         return view
     after, seconds = _pyramid(colours[1][0]), colours[1][1] - colour_s
@@ -85,8 +90,29 @@ def _outline_points(depth: Array, tof: Camera) -> Array:
     inside = max(_INSIDE_CELLS, _INSIDE_DEG / tof.pixel_deg)
     near = warp.sample(filled, at - inside * normals, cv2.INTER_NEAREST)
     far = warp.sample(local_max(filled), at + (inside - 0.5) * normals, cv2.INTER_NEAREST)
+    return _points(at, normals, near, weight[rows, columns][crest], np.log(far / near), tof)
+
+
+def _crossed_zones(before: Array, after: Array, tof: Camera) -> Array:
+    """One frame places an edge within a zone's width. When a zone changes its surface, the edge is at its middle."""
+    heights = np.abs(np.log(before / after))
+    if not (crossed := heights > _LEAST_HEIGHT).any():
+        return np.empty((7, 0))
+    mean = np.log(fill_holes(before)[0] * fill_holes(after)[0]) / 2
+    slopes = np.dstack(
+        [cv2.Sobel(mean, -1, *axis, scale=1 / 4, borderType=cv2.BORDER_REPLICATE) for axis in ((1, 0), (0, 1))]
+    )
+    steepness = np.linalg.norm(slopes, axis=2)
+    crossed &= steepness > heights / 3  # or the thing is thinner than a zone, and has no one direction
+    at, normals = tof.pixels[crossed], slopes[crossed] / steepness[crossed, None]
+    return _points(
+        at, normals, np.minimum(before, after)[crossed], np.full(len(at), _CROSSING_WEIGHT), heights[crossed], tof
+    )
+
+
+def _points(at: Array, normals: Array, near: Array, weights: Array, heights: Array, tof: Camera) -> Array:
     rays, outwards = (np.array(tof.unproject(*(at + cells * normals).T.astype(np.float64))) for cells in (0, 1))
-    points = np.vstack([rays, near, outwards - rays, weight[rows, columns][crest], np.log(far / near).clip(0, 1)])
+    points = np.vstack([rays, near, outwards - rays, weights, heights.clip(0, 1)])
     return points[:, np.isfinite(points).all(0)]
 
 
