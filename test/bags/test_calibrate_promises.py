@@ -84,6 +84,14 @@ def test_a_mirrored_tof_is_found_and_its_file_is_right_for_eval(calibrate, run, 
     assert "The rig is calibrated" in run("eval", rig, result.found["pose"], "--config", tmp_path / "rig.yaml").out
 
 
+def test_a_waved_rig_gives_a_webcams_field_of_view(calibrate):
+    rig = replace(WAVED, colour=Camera.from_fov(160, 120, 80), has_colour_info=False)
+    found = calibrate(rig).found
+    assert (found["method"], found["rgb_fov_deg"]) == ("outlines", pytest.approx(80, abs=2))
+    assert rig.found_px(found) < 1
+    assert max(rig.deviations_out(found).values()) < 3
+
+
 def test_zones_that_are_driven_through_rooms_claim_no_more_than_they_show(calibrate, check):
     result = calibrate(DRIVEN)
     assert "stand the rig still" in result.err

@@ -75,6 +75,13 @@ def test_a_webcam_gets_its_field_of_view_and_a_wide_one_a_warning(calibrate, ada
     assert adads("replay", tmp_path / "bag", *words).status == 0
 
 
+def test_a_tof_camera_that_gets_no_return_from_the_room_is_placed_by_the_book(calibrate):
+    rig = replace(RIG, tof=Camera.from_fov(32, 32, 45), scene="box")
+    found = calibrate(rig).found
+    assert rig.found_px(found) < 1.5
+    assert max(rig.deviations_out(found).values()) < 3
+
+
 def test_a_book_that_stays_in_one_corner_is_refused(calibrate):
     result = calibrate(replace(RIG, seconds=0.6))
     assert result.status == 1
