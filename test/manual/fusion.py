@@ -49,6 +49,12 @@ def voxels(points, pose):
     return np.unique(np.floor((points @ pose[:3, :3].T + pose[:3, 3]) / VOXEL_M).astype(np.int64) @ AXES)
 
 
+def with_truth(points, truth):
+    """Those on pixels that the full sensor measured. Elsewhere a true surface may have no voxel."""
+    columns, rows = np.rint(CAMERA.project(*(points[:, :2] / points[:, 2:]).T)).astype(int)
+    return points[truth[rows.clip(0, CAMERA.height - 1), columns.clip(0, CAMERA.width - 1)] > 0]
+
+
 def main(folder, model="auto", sizes=((240, 180), (80, 60), (8, 8))):
     upsampler, rng = Upsampler.load(model), np.random.default_rng(0)
     rows = list(csv.DictReader(Path(folder, "frames.csv").read_text().splitlines()))
@@ -71,12 +77,13 @@ def main(folder, model="auto", sizes=((240, 180), (80, 60), (8, 8))):
             }
             pose = pose_matrix([float(row[key]) for key in ("tx", "ty", "tz", "qx", "qy", "qz", "qw")])
             for name, points in clouds.items():
-                fused[name].append(voxels(points, pose))
-        true = np.unique(np.concatenate(fused.pop("truth")))
+                fused[name].append((voxels(points, pose), voxels(with_truth(points, truth), pose)))
+        true = np.unique(np.concatenate([every for every, _ in fused.pop("truth")]))
         for name, each in fused.items():
-            ours = np.unique(np.concatenate(each))
-            phantoms = np.count_nonzero(~np.isin(ours, true[:, None] + AROUND))
-            print(f"{size} {name}: {phantoms} phantom voxels, covers {np.isin(true, ours).mean():.1%}", flush=True)
+            ours, checked = (np.unique(np.concatenate(frames)) for frames in zip(*each, strict=True))
+            phantoms, certain = (np.count_nonzero(~np.isin(some, true[:, None] + AROUND)) for some in (ours, checked))
+            covered = np.isin(true, ours).mean()
+            print(f"{size} {name}: {phantoms} phantom voxels ({certain} with truth), covers {covered:.1%}", flush=True)
 
 
 if __name__ == "__main__":
