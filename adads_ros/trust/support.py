@@ -6,7 +6,7 @@ from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.trust.filling import Filling
 from adads_ros.trust.states import State, mark
 
-_ANSWERED, _ACTED_ON = 0.45, 0.7  # chances that a depth is right
+_ANSWERED, _ACTED_ON = 0.4, 0.7  # chances that a depth is right
 
 
 def states_by_support(support: Array, filling: Filling | None, fills: bool) -> Array:
