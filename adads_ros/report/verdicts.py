@@ -32,7 +32,11 @@ class RigCheck:
     @classmethod
     def of(cls, misalignment: Misalignment | None) -> "RigCheck":
         if misalignment is None:
-            return cls("unknown", "The calibration could not be checked: both cameras must show clear outlines.")
+            return cls(
+                "unknown",
+                "The calibration could not be checked: both cameras must show clear outlines, "
+                "which a few zones seldom do.",
+            )
         if misalignment.fault:
             return cls("not_calibrated", f"The rig is not calibrated: {misalignment.advice}.")
         if misalignment.blind_spot:

@@ -95,7 +95,10 @@ def test_depth_of_another_shape_is_pointed_out(blocky, capsys, turned):
         ("photo.png millimetres.npy", "wrong unit"),
         ("photo.png objects.npy", "not a readable .npy array"),
         ("photo.png tof.png --fov 0", "--fov"),
-        ("photo.png tof.png -p tof.pose:=[0,0,0,0,0,0,1]", "needs all of"),
+        (
+            "photo.png tof.png -p tof.pose:=[0,0,0,0,0,0,1]",
+            "also needs tof.calibration or tof.fov_deg, and rgb.calibration",
+        ),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(blocky, capsys, arguments, cause):

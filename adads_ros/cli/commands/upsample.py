@@ -1,6 +1,6 @@
 """Make one depth image sharp with its colour image.
 
-Both must show the same field of view, unless you give tof.calibration, rgb.calibration and tof.pose.
+Both must show the same field of view, unless you give tof.pose, and each camera's calibration or fov_deg.
 Writes depth.png (millimetres, 0 for no answer), depth.npy and uncertainty.npy (metres, NaN for no answer),
 the matching rgb.png, cloud.ply and comparison.png.
 
@@ -42,8 +42,14 @@ def run(args: argparse.Namespace) -> int:
     rgb_is_known, tof_is_known = (each.calibration or each.fov_deg for each in (settings.rgb, settings.tof))
     if not (tof_is_known or settings.tof.pose):
         settings = settings.updated({"tof.registered": True})
-    elif not (settings.tof.registered or (tof_is_known and settings.tof.pose and rgb_is_known)):
-        raise AdadsError("registering the depth needs all of tof.calibration, rgb.calibration and tof.pose")
+    elif not settings.tof.registered:
+        needs = {
+            "tof.calibration or tof.fov_deg": tof_is_known,
+            "rgb.calibration or rgb.fov_deg": rgb_is_known,
+            "tof.pose": settings.tof.pose,
+        }
+        if missing := [names for names, given in needs.items() if not given]:
+            raise AdadsError(f"registering the depth also needs {', and '.join(missing)}")
     files = output_files(args, settings, [args.rgb, args.depth])
     saving.claim(args.out, files)
     beside = Beside([args.rgb, args.depth], {"rgb": settings.rgb.calibration, "tof": settings.tof.calibration})
