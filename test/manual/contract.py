@@ -9,8 +9,8 @@ import rooms
 from adads_ros import Upsampler
 
 
-def main(count="2000", first="0", model="compact"):
-    upsampler, by_sensor = Upsampler.load(model, backend="torch"), defaultdict(list)
+def main(count="500", first="0", model="auto"):
+    upsampler, by_sensor = Upsampler.load(model), defaultdict(list)
     for seed in range(int(first), int(first) + int(count)):
         room, verdict = rooms.numbered(seed, upsampler)
         by_sensor[room.tof.size].append(verdict)
