@@ -70,7 +70,8 @@ COMMANDS = {
     "train": Command(
         f"compact --config {RELEASED / 'recipe.yaml'} -p steps:=4",
         {"out": "out"},
-        {"init", "data", *SETTINGS},
+        {"init", "data", "truth_param", *SETTINGS},
+        {"truth", *TOPICS},
         work="adads_ros.training.compact.train_compact",
     ),
     "upsample": Command(

@@ -62,7 +62,7 @@ def test_the_kinect_calibration_round_trips_against_opencv(shared_data):
     seen = colour.margin_px(expected[..., 0], expected[..., 1]) > 0
     assert seen.mean() > 0.7
     assert np.abs(np.dstack([columns, rows]) - expected)[seen].max() < 0.05
-    on_guide = np.dstack(rig.on_guide(rig.sight_lines(columns, rows), 1 / 1.5))
+    on_guide = rig.on_guide(rig.sight_lines(columns, rows), 1 / 1.5)
     back = np.dstack(tof.project(*rig.guide.unproject(on_guide[..., 0], on_guide[..., 1])))
     assert np.abs(back - pixel_grid(tof)[::7, ::7])[seen].max() < 0.05
 
