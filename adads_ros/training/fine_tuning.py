@@ -1,4 +1,4 @@
-"""Training on from a weights file of either model, on a user's own frames."""
+"""Training on from compact or paper weights, on a user's own frames."""
 
 import zlib
 from collections.abc import Callable
