@@ -11,7 +11,8 @@ float64 inference_s
 # The ToF stamp, with sync.offset_s added, minus the colour stamp.
 float64 skew_s
 
-# The diffusion timestep, 0 with the second stage off, and the mean sigma that chose it. Both rise as input worsens.
+# The second stage's timestep, 0 with that stage off, and the first stage's mean sigma that chose it.
+# In the shipped models neither measures the input's noise, and the timestep hardly changes the answer.
 int32 timestep
 float64 mean_sigma
 

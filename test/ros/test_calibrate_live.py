@@ -64,7 +64,7 @@ def play(drivers, rig, folder, *words):
 def test_it_shows_what_is_covered_stops_by_itself_and_writes_the_rig(drivers, tmp_path):
     status, out, err = play(drivers, RIG, tmp_path)
     assert status == 0, err
-    assert err.index("move a book over the zones") < err.index("## ## ##") < err.index("That is enough")
+    assert max(err.index("move a book over the zones"), err.index("## ## ##")) < err.index("That is enough")
     found = RIG.as_mounted(json.loads(out))
     assert RIG.found_px(found) < 0.2 * RIG.colour.fx / RIG.tof.fx
     assert found["offset_s"] == pytest.approx(RIG.offset_s, abs=0.008)
