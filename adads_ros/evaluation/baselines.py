@@ -7,6 +7,7 @@ from PIL import Image
 from adads_ros.datasets.kernels import BICUBIC
 from adads_ros.errors import AdadsError
 from adads_ros.geometry.camera import Camera
+from adads_ros.geometry.transforms import moved
 from adads_ros.maps.arrays import Array, fill_holes
 
 # Tuned for RMSE on Middlebury scenes at ratios of 4, 8 and 16, where one pair of values serves all three.
@@ -16,7 +17,7 @@ SMOOTHING, COLOUR_SIGMA = 1.5, 3.5
 def registered(depth: Array, tof: Camera, colour: Camera, pose: Array) -> Array:
     """As depth_image_proc does it: each cell goes to the nearest pixel of `colour`, where the nearest one wins."""
     x, y = tof.rays
-    x, y, z = (np.dstack([x * depth, y * depth, depth])[depth > 0] @ pose[:3, :3].T + pose[:3, 3]).T
+    x, y, z = moved(np.stack([x * depth, y * depth, depth])[:, depth > 0], pose)
     columns, rows = np.rint(colour.project(x / z, y / z)).astype(int)
     seen = (z > 0) & (columns >= 0) & (columns < colour.width) & (rows >= 0) & (rows < colour.height)
     nearest = np.full(colour.shape, np.nan, np.float32)

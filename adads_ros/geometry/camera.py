@@ -96,6 +96,12 @@ class Camera:
         x, y = self.lens.distort(x, y)
         return x * self.fx + self.cx, y * self.fy + self.cy
 
+    def project_points(self, points: Array) -> tuple[Array, Array]:
+        """The same for points [3, N]. One that is not before the camera is far outside the image."""
+        ahead = np.where(points[2] > 0, points[2], np.float32(np.nan))
+        columns, rows = self.project(*(points[:2] / ahead))
+        return np.fmax(columns, warp.NOWHERE_PX), np.fmax(rows, warp.NOWHERE_PX)
+
     def unproject(self, columns: Array, rows: Array) -> tuple[Array, Array]:
         """x/z and y/z of the rays through these pixels."""
         return self.lens.undistort((columns - self.cx) / self.fx, (rows - self.cy) / self.fy)

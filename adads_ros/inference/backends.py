@@ -43,7 +43,7 @@ def open_model(
     with needs_extra("torch" if architecture.exports else "paper"):
         from adads_ros.inference.torch_backend import open_torch
 
-    return open_torch(_in_torch(path, second_stage), device, threads), architecture
+    return open_torch(_in_torch(weights, second_stage), device, threads), architecture
 
 
 def _open_onnx(graph: OnnxGraph, name: str, device: str, threads: int) -> Backend:
@@ -51,11 +51,11 @@ def _open_onnx(graph: OnnxGraph, name: str, device: str, threads: int) -> Backen
     return backend if device == "cpu" else verify(backend, OnnxBackend(graph, threads=threads), graph.sizes)
 
 
-def _in_torch(path: Path, second_stage: bool) -> "FrameGraph":
+def _in_torch(weights: WeightsFile, second_stage: bool) -> "FrameGraph":
     from adads_ros.inference.graph import FrameGraph
     from adads_ros.model.weights import Weights
 
-    return FrameGraph(Weights.read(path).build(), second_stage)
+    return FrameGraph(Weights.from_file(weights).build(), second_stage)
 
 
 def _export_now(path: Path, second_stage: bool) -> OnnxGraph:

@@ -28,7 +28,10 @@ class Weights:
 
     @classmethod
     def read(cls, model: str | Path) -> "Weights":
-        file = WeightsFile.read(model)
+        return cls.from_file(WeightsFile.read(model))
+
+    @classmethod
+    def from_file(cls, file: WeightsFile) -> "Weights":
         tensors = {name: torch.from_numpy(array) for name, array in file.arrays.items()}
         return cls(file.architecture, tensors, file.training)
 

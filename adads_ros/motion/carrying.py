@@ -76,7 +76,7 @@ class Carried:
         Each goes with the image where that is followed, or else stands still.
         """
         camera, followed = self.origin.sighting.camera, self.followed
-        columns, rows = _projected(points, camera)
+        columns, rows = camera.project_points(points)
         now = warp.nearest_pixels(self._successors, columns, rows)
         across, down = followed.flow.moves.reshape(-1, 2).take(now, axis=0).T
         z = points[2] * followed.gain.take(now)
@@ -85,7 +85,7 @@ class Carried:
         points = np.where(is_followed, with_image, moved(points, followed.motion.pose))
 
         # Where the image shows something new, only a point before the old surface can be that thing.
-        z, pixels = points[2], warp.nearest_pixels(camera.indices, *_projected(points, camera))
+        z, pixels = points[2], warp.nearest_pixels(camera.indices, *camera.project_points(points))
         surface = self.origin.background.take(followed.flow.sources) * np.nan_to_num(followed.gain, nan=1)
         before_it = z * STEP**2 < local_min(np.fmax(surface, 0)).take(pixels)
         on_it = is_followed | (z < STEP * surface.take(pixels))
@@ -149,12 +149,6 @@ def _to_pixels(moves: Array, camera: Camera) -> Array:
     scale = np.diag(np.divide(camera.size, moves.shape[1::-1]))
     at = cv2.resize(cv2.transform(moves, scale), camera.size)
     return cv2.add(at, camera.pixels, dst=at)
-
-
-def _projected(points: Array, camera: Camera) -> tuple[Array, Array]:
-    ahead = np.where(points[2] > 0, points[2], np.float32(np.nan))
-    columns, rows = camera.project(*(points[:2] / ahead))
-    return np.fmax(columns, warp.NOWHERE_PX), np.fmax(rows, warp.NOWHERE_PX)
 
 
 def _enlarged(small: Array, camera: Camera) -> Array:

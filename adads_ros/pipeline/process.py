@@ -112,7 +112,7 @@ class Pipeline:
 
 
 def load_upsampler(settings: Settings) -> "Upsampler":
-    """The model that the settings ask for. This imports torch, and takes some seconds."""
+    """The model that the settings ask for."""
     from adads_ros.inference.upsampler import Upsampler
 
     return Upsampler.load(

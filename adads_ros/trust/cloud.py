@@ -23,10 +23,7 @@ def make_cloud(trusted: Array, stride: int, view: ColourView, readings: Array, p
     colours = _packed(view.rgb.reshape(-1, 3).take(camera.indices[picked].take(kept), axis=0))
     estimates = np.stack([(x * trusted).take(kept), (y * trusted).take(kept), trusted.take(kept), colours])
 
-    x, y, z = readings
-    ahead = np.where(z > 0, z, np.float32(np.nan))
-    columns, rows = (np.fmax(axis, warp.NOWHERE_PX) for axis in camera.project(x / ahead, y / ahead))
-    pixels = warp.nearest_pixels(camera.indices, columns, rows)
+    z, pixels = readings[2], warp.nearest_pixels(camera.indices, *camera.project_points(readings))
     seen, (rows, columns) = pixels >= 0, np.divmod(pixels, camera.width)
     nearest = np.minimum(rows // stride, len(trusted) - 1) * len(trusted.T) + np.minimum(
         columns // stride, len(trusted.T) - 1

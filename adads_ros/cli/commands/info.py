@@ -11,8 +11,6 @@ examples:
 import argparse
 import json
 
-from adads_ros.errors import needs_extra
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -28,8 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import yaml
 
-    with needs_extra("torch"):
-        from adads_ros.model.summary import summarise
+    from adads_ros.model.summary import summarise
 
     summary = summarise(args.model)
     if args.json:

@@ -5,7 +5,7 @@ Repeat a command to resume it. --show prints a recipe's settings, as a file for 
 
 examples:
   adads train compact --out runs/compact -p minutes:=30
-  adads train zones --out runs/zones --precision bf16
+  adads train zones --out runs/zones
   adads train --init compact --data my_frames --out runs/mine
   adads train --init compact --data my_bag --truth /lidar/depth --config rig.yaml --out runs/mine
   adads train paper --data hypersim --out runs/paper --precision fp16
