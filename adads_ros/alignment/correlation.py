@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from adads_ros.alignment.outlines import colour_edges, depth_edges, directions
+from adads_ros.alignment.outlines import colour_edges, depth_edges
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.maps.edges import doubled_angle
 
 _STEPS_ACROSS, _STEPS_A_CELL, _REACH_DEG = 144, 4, 14
 _LEAST_OUTLINE = 0.4  # its length, as a share of the frame's longer side
@@ -49,7 +50,7 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
     width_steps = max(camera.width / cells.shape[1], 2)
     if weight.sum() < _LEAST_OUTLINE * max(camera.size) * width_steps:
         return None
-    outlines = np.dstack(directions(across, down)) * (weight / weight.sum())[..., None]
+    outlines = np.dstack(doubled_angle(across, down)) * (weight / weight.sum())[..., None]
 
     reach = min(round(_REACH_DEG / camera.pixel_deg), max(camera.size) // 3)
     shape = [cv2.getOptimalDFTSize(side + reach) for side in camera.shape]

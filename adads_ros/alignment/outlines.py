@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array, fill_holes
-from adads_ros.maps.edges import STEP, steepness
+from adads_ros.maps.edges import STEP, doubled_angle, steepness
 
 REACH = 7
 """Of the table, in steps. A step is two pixels, or a 400th of the diagonal if that is more."""
@@ -77,19 +77,13 @@ def find_outlines(guide: Array, cells: Array) -> Outlines | None:
         sliding_window_view(np.pad(field, REACH), (2 * REACH + 1,) * 2)[2 * pixels[:, 1], 2 * pixels[:, 0]]
         for field in fields
     )
-    cosine, sine = directions(x, y)
+    cosine, sine = doubled_angle(x, y)
     scores *= (cosine * weights)[:, None, None]
     sines *= (sine * weights)[:, None, None]
     scores += sines
     points, steps_px = (pixels + 0.5) / size, np.divide((width, height), size) / 2
     normals = np.stack([x, y], 1) / np.hypot(x, y)[:, None]
     return Outlines(scores, weights, points.astype(np.float32), normals, tiles, steps_px.astype(np.float32))
-
-
-def directions(across: Array, down: Array) -> tuple[Array, Array]:
-    """The cosine and the sine of twice a gradient's angle. Their dot product with `colour_edges` is the agreement."""
-    squared = across * across + down * down + np.float32(1e-12)
-    return (across * across - down * down) / squared, 2 * across * down / squared
 
 
 def depth_edges(cells: Array, size: tuple[int, int], cell_px: float) -> tuple[Array, Array, Array]:

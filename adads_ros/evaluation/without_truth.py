@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from adads_ros.alignment.outlines import colour_edges, directions
+from adads_ros.alignment.outlines import colour_edges
 from adads_ros.maps.arrays import Array, local_max, resize_nearest
-from adads_ros.maps.edges import edges, is_step
+from adads_ros.maps.edges import doubled_angle, edges, is_step
 
 PROXY_FACTOR = 4
 PROXY_MIN_SIDE_PX = 12 * PROXY_FACTOR
@@ -83,7 +83,7 @@ def _outline_agreement(depth: Array, cosine: Array, sine: Array, near_step: Arra
     across, down = (cv2.Sobel(np.log(depth), cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
     steep = near_step & (cv2.magnitude(across, down) > _LEAST_SOBEL)
     across, down = across[steep], down[steep]
-    heights, (own_cosine, own_sine) = np.hypot(across, down), directions(across, down)
+    heights, (own_cosine, own_sine) = np.hypot(across, down), doubled_angle(across, down)
     along = own_cosine * cosine[steep] + own_sine * sine[steep]
     return float(np.average(along.clip(0, 1), weights=heights)) if heights.size else math.nan
 

@@ -30,3 +30,9 @@ def steepness(nearness: Array, side: int, border: int = 0) -> tuple[Array, Array
     gradient = cv2.magnitude(*(cv2.Sobel(nearness, cv2.CV_32F, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))))
     inner = np.pad(gradient[border : -border or None, border : -border or None], border, "edge")
     return gradient, cv2.morphologyEx(inner, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+
+
+def doubled_angle(across: Array, down: Array) -> tuple[Array, Array]:
+    """The cosine and the sine of twice a vector's angle: an edge's direction, whichever of its sides is higher."""
+    squared = across * across + down * down + np.float32(1e-12)
+    return (across * across - down * down) / squared, 2 * across * down / squared
