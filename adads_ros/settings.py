@@ -112,7 +112,7 @@ class TofSettings(CameraSettings):
 
 class SyncSettings(_Group):
     policy: Literal["auto", "message_filters", "nearest"] = Field(
-        default="auto", description="How the node pairs frames. `auto` is message_filters where it is installed."
+        default="auto", description="How the node pairs frames. `auto` is `nearest`, as in a replay."
     )
     tolerance_s: float = Field(default=0.025, ge=0, le=10, description="The most that a pair's stamps may differ.")
     offset_s: float = Field(default=0.0, ge=-2e9, le=2e9, description="Added to ToF stamps before pairing.")

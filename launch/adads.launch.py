@@ -7,7 +7,8 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch_ros.actions import Node
 
-from adads_ros.ros.drivers import COMPRESSED, colour_frame, remappings
+from adads_ros.names import without_transport
+from adads_ros.ros.drivers import colour_frame, remappings
 from adads_ros.ros.parameter_files import check_applies_to
 
 CONFIG = Path(__file__).parents[1] / "config"
@@ -47,7 +48,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     named = {name: given[f"{name}_topic"] for name in ("rgb", "tof", "rgb_info", "tof_info")}
     topics = remappings(given["preset"], given["camera"], **named)
     for camera in ("rgb", "tof"):
-        if COMPRESSED.search(topics[f"{camera}/image"]):
+        if (topic := topics[f"{camera}/image"]) != without_transport(topic):
             overrides[f"{camera}.transport"] = "compressed"
 
     node = posixpath.join("/", given.get("ros_namespace", ""), given["namespace"], "adads")  # under PushRosNamespace

@@ -10,7 +10,7 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "adads_ros"
 # Each may import only from the lines above its own.
 LAYERS = [
-    ["errors", "file_marks", "stamps"],
+    ["errors", "file_marks", "names", "stamps"],
     ["files"],
     ["settings", "model", "yaml_files"],
     ["rig_files"],

@@ -10,7 +10,6 @@ import numpy as np
 from adads_ros.bags.footage import RecordedFootage
 from adads_ros.bags.frames import FrameSource, Selection
 from adads_ros.bags.recording import Recording
-from adads_ros.bags.topics import is_static
 from adads_ros.errors import AdadsError
 from adads_ros.extrinsics.calibration import Calibration, calibrate
 from adads_ros.extrinsics.flatness import looks_radial
@@ -20,6 +19,7 @@ from adads_ros.extrinsics.picture import readings_over
 from adads_ros.extrinsics.tf_advice import tf_advice
 from adads_ros.geometry.transforms import TransformTree, frame_name
 from adads_ros.maps.arrays import Array
+from adads_ros.names import is_static
 from adads_ros.pipeline.intake import RGB_IMAGE, Frame
 from adads_ros.pipeline.rig_sources import NoExtrinsicsError, needs_tf, tof_pose
 from adads_ros.settings import Settings, TofSettings

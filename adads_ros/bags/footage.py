@@ -18,8 +18,8 @@ from adads_ros.extrinsics.waving.starts import Clip, few_zones
 from adads_ros.geometry.rectification import Rectifier
 from adads_ros.maps.arrays import Array, local_min, resize_nearest
 from adads_ros.pipeline.captures import ColourDecoder, DepthCapture, DepthDecoder
-from adads_ros.pipeline.intake import RGB_IMAGE, TOF_CONFIDENCE, TOF_IMAGE, stuck_stamps
-from adads_ros.pipeline.pairing import NearestPairer
+from adads_ros.pipeline.intake import RGB_IMAGE, TOF_CONFIDENCE, TOF_IMAGE
+from adads_ros.pipeline.pairing import Pairer, stuck_stamps
 from adads_ros.stamps import stamp_ns
 
 _MAX_WIDTH_PX = 1000
@@ -97,7 +97,7 @@ class RecordedFootage:
         """The offset that is given, the one that the frames' arrivals suggest, and the one of their motion."""
         self._report("reading")
         source, sync = self._source, self._source.settings.sync
-        roles, pairer = {source.inputs[role]: role for role in self._activity}, NearestPairer(sync)
+        roles, pairer = {source.inputs[role]: role for role in self._activity}, Pairer(sync)
         for topic, time_ns, message in source.bag.entries(roles, source.start_ns, source.stop_ns):
             pairer.add(roles[topic], stamp := stamp_ns(message), None, time_ns)
             with source.rejecting():

@@ -12,21 +12,12 @@ from tqdm import tqdm
 from adads_ros.bags.colour_rate import ColourOrder
 from adads_ros.bags.realsense_sdk import recorded_settings
 from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording
-from adads_ros.bags.topics import DEPTH_TYPES, Choices, Finder, is_static
+from adads_ros.bags.topics import DEPTH_TYPES, Choices, Finder
 from adads_ros.bags.types import TF_MESSAGE
 from adads_ros.errors import AdadsError
-from adads_ros.pipeline.intake import (
-    RGB_IMAGE,
-    RGB_INFO,
-    TF,
-    TF_STATIC,
-    TOF_IMAGE,
-    TOF_INFO,
-    Frame,
-    Intake,
-    stuck_stamps,
-)
-from adads_ros.pipeline.pairing import TOGETHER_NS
+from adads_ros.names import is_static
+from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TF, TF_STATIC, TOF_IMAGE, TOF_INFO, Frame, Intake
+from adads_ros.pipeline.pairing import TOGETHER_NS, stuck_stamps
 from adads_ros.pipeline.rig_sources import NoExtrinsicsError, implied_by_topic, needs_tf, topic_warning
 from adads_ros.settings import Settings, SyncSettings
 from adads_ros.stamps import stamp_ns
@@ -247,8 +238,7 @@ class FrameSource:
         return sync.model_copy(update={"queue_size": min(sync.queue_size + int(lag_s * rate_hz), 1000)})
 
     def _stuck(self) -> str:
-        topics = [self.inputs[role] for role in self._intake.pairer.stuck]
-        return stuck_stamps(topics) if topics else ""
+        return stuck_stamps(self.inputs[role] for role in self._intake.pairer.stuck)
 
     def _refuse_unstamped(self) -> None:
         """Without stamps, frames go together only if they were recorded together."""

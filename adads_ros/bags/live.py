@@ -14,11 +14,12 @@ import numpy as np
 from adads_ros.bags.calibrate import source_of
 from adads_ros.bags.frames import FrameSource, Selection
 from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording, Topic
-from adads_ros.bags.topics import DEPTH_TYPES, Choices, is_static
+from adads_ros.bags.topics import DEPTH_TYPES, Choices
 from adads_ros.bags.types import TF_MESSAGE
 from adads_ros.decoding.images import decode_colour
 from adads_ros.errors import AdadsError
 from adads_ros.extrinsics.waving.coverage import Coverage, shown_zones
+from adads_ros.names import is_static
 from adads_ros.pipeline.captures import ColourDecoder, DepthDecoder
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_IMAGE
 from adads_ros.pipeline.messages import CAMERA_INFO

@@ -11,13 +11,13 @@ from adads_ros.bags.recording import Entry, Recording
 from adads_ros.bags.types import COMPRESSED_IMAGE, TF_MESSAGE
 from adads_ros.decoding import images
 from adads_ros.errors import AdadsError
+from adads_ros.names import is_static, without_transport
 from adads_ros.pipeline import intake, outputs
 from adads_ros.pipeline.messages import CAMERA_INFO, IMAGE, POINT_CLOUD
 from adads_ros.settings import Settings
 
 COLOUR_TYPES = (IMAGE, COMPRESSED_IMAGE)
 DEPTH_TYPES = (*COLOUR_TYPES, POINT_CLOUD)
-_TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
 _NOT_DEPTH = re.compile(
     r"(^|[/_])(ir|infra\w*|ab|amplitude|conf|confidence|disparity|gr[ae]y|intensity|noise|status)($|[/_])"
 )
@@ -119,17 +119,17 @@ class Finder:
         return [name for name in names if not (_OUR_OUTPUT.search(name) or _transport_fault(name))]
 
     def _image(self, kind: str, flag: str, taken: Collection[str], usual: tuple[str, ...]) -> str:
-        taken = [_stream(name).lstrip("/") for name in taken if name]
+        taken = [without_transport(name).lstrip("/") for name in taken if name]
         rank = _colour_rank if kind == "colour" else _depth_rank
-        free = [name for name in self._images if _stream(name).lstrip("/") not in taken]
+        free = [name for name in self._images if without_transport(name).lstrip("/") not in taken]
         ranks = {
-            name: (f"/{_stream(name)}".endswith(usual), fitness)
+            name: (f"/{without_transport(name)}".endswith(usual), fitness)
             for name in free
             if (fitness := rank(name, self.firsts[name].message))
         }
         best = [name for name in ranks if ranks[name] == max(ranks.values())]
         # One stream that was recorded raw and compressed is no ambiguity.
-        best = [name for name in best if name == _stream(name) or _stream(name) not in best]
+        best = [name for name in best if name == without_transport(name) or without_transport(name) not in best]
         if not best:
             raise AdadsError(self._why_none(kind, flag, taken))
         if len(best) > 1:
@@ -137,7 +137,7 @@ class Finder:
         return best[0]
 
     def _why_none(self, kind: str, flag: str, taken: Collection[str]) -> str:
-        others = [name for name in sorted(self._bag.topics) if _stream(name).lstrip("/") not in taken]
+        others = [name for name in sorted(self._bag.topics) if without_transport(name).lstrip("/") not in taken]
         if faults := [f"{name} {fault}" for name in others if (fault := self._fault(name, kind))]:
             return f"the bag's {kind} cannot be read: {'; '.join(faults[:_MAX_LISTED])}"
         likeliest = sorted(self._bag.topics, key=lambda name: (not re.search("image|cam|depth|point", name), name))
@@ -186,7 +186,7 @@ class Finder:
         if image not in self.firsts or info not in self.firsts or _OUR_OUTPUT.search(info):
             return ()
         frames = [self.firsts[name].message.header.frame_id.lstrip("/") for name in (image, info)]
-        folders = [_stream(name).strip("/").split("/")[:-1] for name in (image, info)]
+        folders = [without_transport(name).strip("/").split("/")[:-1] for name in (image, info)]
         siblings = folders[0] == folders[1]
         if all(frames) and frames[0] != frames[1] and not siblings:
             return ()
@@ -204,13 +204,9 @@ class Finder:
         return f"{name} ({content or topic.type}, {topic.count} message{'s' * (topic.count != 1)})"
 
 
-def is_static(tf_topic: str) -> bool:
-    return tf_topic.endswith("tf_static")
-
-
 def _colour_rank(name: str, message: Any) -> int:
     """2 for colour, 1 for grey or for what may be a false-colour picture of the depth, and 0 for what cannot guide."""
-    encoding, (folder, leaf) = _encoding(message), f"/{_stream(name).lower()}".split("/")[-2:]
+    encoding, (folder, leaf) = _encoding(message), f"/{without_transport(name).lower()}".split("/")[-2:]
     if _depth_rank(name, message) or (_OF_DEPTH.search(leaf) and "_to_" not in leaf):
         return 0
     if images.colour_fault(message) or encoding in ("16UC1", "32FC1"):
@@ -254,10 +250,6 @@ def _size(message: Any) -> str:
     return f"{pixels.shape[1]}x{pixels.shape[0]}"
 
 
-def _stream(name: str) -> str:
-    return _TRANSPORT.sub("", name)
-
-
 def _leaves(name: str) -> str:
     """The last two parts of a name, which say what it holds. Those before name the robot or the camera."""
-    return "/".join(_stream(name).lower().split("/")[-2:])
+    return "/".join(without_transport(name).lower().split("/")[-2:])

@@ -13,7 +13,7 @@ from adads_ros.geometry.transforms import TransformTree
 from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.pipeline.captures import DepthDecoder
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_IMAGE, Frame
-from adads_ros.pipeline.pairing import NearestPairer, Pair
+from adads_ros.pipeline.pairing import Pair, Pairer
 from adads_ros.pipeline.rig_sources import NoExtrinsicsError, tof_pose
 from adads_ros.pipeline.scenes import Scene
 from adads_ros.settings import TofSettings
@@ -44,7 +44,7 @@ class Truth:
                 )
         self._decoder = DepthDecoder(sensor, self.notes.append)
         self._rig: Rig | None = None
-        self._pairer = NearestPairer(source.sync.model_copy(update={"offset_s": 0.0}), lead=_FRAMES, partner=self.topic)
+        self._pairer = Pairer(source.sync.model_copy(update={"offset_s": 0.0}), lead=_FRAMES, partner=self.topic)
 
     def frames(self) -> Iterator[tuple[Frame, Any]]:
         """Each of the source's frames that has truth near its colour stamp, with that message."""

@@ -12,11 +12,11 @@ from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLi
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from adads_ros.bags.storage import METADATA, is_storage_file
-from adads_ros.bags.topics import is_static
 from adads_ros.bags.types import serialise, typestore
 from adads_ros.errors import AdadsError
 from adads_ros.file_marks import add_mark
 from adads_ros.files import OutputFiles
+from adads_ros.names import is_static
 from adads_ros.yaml_files import read_yaml
 
 _REPLAY_KEY = "adads_replay"

@@ -1,13 +1,14 @@
 """How to put a pose into TF, in which no frame may have two parents."""
 
 import shlex
+from itertools import takewhile
 
 import numpy as np
 
 from adads_ros.geometry.transforms import TransformTree, frame_name, pose_of
 from adads_ros.maps.arrays import Array
+from adads_ros.names import is_world
 
-_WORLD_FRAMES = ("earth", "world", "map", "odom")
 _ROBOT_FRAMES = ("base_link", "base_footprint")
 _NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
 
@@ -48,9 +49,7 @@ def tf_advice(pose: Array, tree: TransformTree, colour: str, tof: str) -> list[s
 
 def _own_lineage(tree: TransformTree, frame: str) -> list[str]:
     """The frame and those above it, short of any that stands for the world."""
-    lineage = tree.lineage(frame)
-    ends = (index for index, each in enumerate(lineage) if each.rpartition("/")[2] in ("", *_WORLD_FRAMES))
-    return lineage[: next(ends, None)]
+    return list(takewhile(lambda each: each and not is_world(each), tree.lineage(frame)))
 
 
 def _is_robot(tree: TransformTree, lineage: list[str]) -> bool:

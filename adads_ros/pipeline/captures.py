@@ -69,55 +69,56 @@ class DepthDecoder:
         self._organised_size = 0, 0
 
     def from_message(self, message: Any, info: Any, colour: Intrinsics, confidence: Any = None) -> DepthCapture:
-        points = decode_points(message) if hasattr(message, "fields") else None
-        if points is not None and min(points.shape[:2]) <= 1:
-            return self._from_loose_points(message, points.reshape(-1, 3), info, colour)
-        points = None if points is None else self._in_rows(points, info)
-        values = images.decode_depth(message) if points is None else points[..., 2]
-        trust = None if confidence is None else images.decode_confidence(confidence)
-        depth = self._to_metres(values, trust)
-        camera = self._camera_of(_size(depth), info, colour, stamp_ns(message))
-        if points is not None:
-            readings.check_points(points, camera)
-            self._organised_size = _size(depth)
-        radial = self.settings.radial and points is None
-        cells = *self._in_cells(depth, camera, radial), self._silent(values, trust)
-        return DepthCapture(*cells, stamp_ns(message), message.header.frame_id)
+        stamp, is_cloud = stamp_ns(message), hasattr(message, "fields")
+        if is_cloud:
+            values, camera = self._on_grid(decode_points(message), info, colour, stamp)
+        else:
+            values = images.decode_depth(message)
+            camera = self._camera_of(_size(values), info, colour, stamp)
+        trust = (
+            None if confidence is None or (is_cloud and not len(message.data)) else images.decode_confidence(confidence)
+        )
+        cells = self._in_cells(values, trust, camera, self.settings.radial and not is_cloud)
+        return DepthCapture(*cells, stamp, message.header.frame_id)
 
     def from_array(self, values: Array, colour: Intrinsics, confidence: Array | None, stamp: int) -> DepthCapture:
         if not (isinstance(values, np.ndarray) and values.ndim == 2 and values.dtype.kind in "fiu"):
             raise AdadsError("depth must be an array of numbers, of the shape (height, width)")
-        check_size(values.shape[1], values.shape[0], "the depth image")
+        check_size(*_size(values), "the depth image")
         if (confidence is None) != (self.settings.confidence == "none"):
             raise AdadsError(
                 "a confidence image and the setting tof.confidence, which says how to read it, go together"
             )
-        depth = self._to_metres(np.ascontiguousarray(np.ma.filled(values, 0)), confidence)
-        silent = self._silent(np.ma.filled(values, 1), confidence)  # a masked cell has failed
-        camera = self._camera_of(_size(depth), None, colour, stamp)
-        return DepthCapture(*self._in_cells(depth, camera, self.settings.radial), silent, stamp)
+        failed = -1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max  # a masked cell is no silent one
+        values = np.ascontiguousarray(np.ma.filled(values, failed))
+        camera = self._camera_of(_size(values), None, colour, stamp)
+        return DepthCapture(*self._in_cells(values, confidence, camera, self.settings.radial), stamp)
 
-    def _in_rows(self, points: Array, info: Any) -> Array:
-        """pmd's driver states its cloud's width as the height. `check_points` refuses one that is truly transposed."""
+    def _on_grid(self, points: Array, info: Any, colour: Intrinsics, stamp: int) -> tuple[Array, Camera]:
+        """A cloud's z as an image."""
+        if min(points.shape[:2]) <= 1:
+            size = self._size_of_loose(points, info)
+            return self._gridder(points.reshape(-1, 3), self._camera_of(size, info, colour, stamp))
+        # pmd's driver states its cloud's width as the height. `check_points` refuses one that is truly transposed.
         with suppress(AdadsError):  # `_camera_of` names a calibration's fault, if it needs that calibration
             if not self.settings.registered and self.source.stated_size(info) == points.shape[:2]:
-                return points.reshape(points.shape[1], points.shape[0], 3)
-        return points
+                points = points.reshape(*_size(points), 3)
+        readings.check_points(points, camera := self._camera_of(_size(points), info, colour, stamp))
+        self._organised_size = _size(points)
+        return points[..., 2], camera
 
-    def _from_loose_points(self, message: Any, points: Array, info: Any, colour: Intrinsics) -> DepthCapture:
+    def _size_of_loose(self, points: Array, info: Any) -> tuple[int, int]:
         size = self.settings.width, self.settings.height
-        if not (all(size) or len(points)):
+        if not (all(size) or points.size):
             size = self._organised_size
         if not all(size) and not all(size := self.source.stated_size(info)):
             raise AdadsError(
                 "the ToF cloud is not organised, so its grid must be given: set tof.calibration, "
                 "or tof.fov_deg, tof.width and tof.height"
             )
-        if len(points) and self.settings.confidence != "none":
+        if points.size and self.settings.confidence != "none":
             raise AdadsError("tof.confidence cannot be matched to a cloud that is not organised: unset it")
-        values, camera = self._gridder(points, self._camera_of(size, info, colour, stamp_ns(message)))
-        cells = *self._in_cells(self._to_metres(values), camera, radial=False), self._silent(values, None)
-        return DepthCapture(*cells, stamp_ns(message), message.header.frame_id)
+        return size
 
     def _camera_of(self, size: tuple[int, int], info: Any, colour: Intrinsics, stamp: int) -> Camera:
         if self.settings.registered:
@@ -126,23 +127,24 @@ class DepthDecoder:
             return (colour.rectified if self.settings.rectified else colour.raw).resized(*size)
         return self.source.for_image(info, size, stamp).raw
 
-    def _in_cells(self, depth: Array, camera: Camera, radial: bool) -> tuple[Array, Camera]:
-        depth = readings.to_sensor_size(depth, self.settings.enlargement)
-        camera = camera.resized(*depth.shape[::-1])
-        if self.settings.flip != "none":
-            across = self.settings.flip == "horizontal"
-            depth = np.flip(depth, int(across)).copy()
-            camera = camera if self.settings.registered else camera.mirrored(across=across)
-        camera = self._camera = self._camera if self._camera == camera else camera  # the old one knows its rays
-        return readings.without_junk(depth * camera.z_per_range if radial else depth), camera
+    def _in_cells(
+        self, values: Array, confidence: Array | None, camera: Camera, radial: bool
+    ) -> tuple[Array, Camera, Array | None]:
+        settings, silent = self.settings, None
 
-    def _silent(self, values: Array, confidence: Array | None) -> Array | None:
-        settings = self.settings
-        if not settings.sure_range_m:
-            return None
-        heard = np.where(readings.silent_cells(values, confidence, settings), np.float32(np.nan), np.float32(1))
-        silent = np.isnan(readings.to_sensor_size(heard, settings.enlargement))
-        return silent if settings.flip == "none" else np.flip(silent, int(settings.flip == "horizontal"))
+        def as_sensed(image: Array) -> Array:
+            mirrored = {"none": (), "horizontal": 1, "vertical": 0}[settings.flip]
+            return np.ascontiguousarray(np.flip(readings.to_sensor_size(image, settings.enlargement), mirrored))
+
+        depth = as_sensed(self._to_metres(values, confidence))
+        if settings.sure_range_m:
+            heard = np.where(readings.silent_cells(values, confidence, settings), np.float32(np.nan), np.float32(1))
+            silent = np.isnan(as_sensed(heard))
+        camera = camera.resized(*_size(depth))
+        if settings.flip != "none" and not settings.registered:
+            camera = camera.mirrored(across=settings.flip == "horizontal")
+        camera = self._camera = self._camera if self._camera == camera else camera  # the old one knows its rays
+        return readings.without_junk(depth * camera.z_per_range if radial else depth), camera, silent
 
 
 def _size(image: Array) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Input messages, in the order they arrive, gathered into frames."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adads_ros.geometry.transforms import TransformTree
-from adads_ros.pipeline.pairing import RGB, TOF, NearestPairer, Pair, Pairer
+from adads_ros.pipeline.pairing import RGB, TOF, Pair, Pairer
 from adads_ros.pipeline.rig_sources import needs_tf
 from adads_ros.settings import Settings, SyncSettings
 from adads_ros.stamps import stamp_ns
@@ -48,29 +49,27 @@ class Frame:
 class Intake:
     """Caches CameraInfo and TF, and pairs the images. Decodes nothing, so it is quick."""
 
-    def __init__(self, settings: Settings, make_pairer: Callable[[SyncSettings], Pairer] = NearestPairer) -> None:
+    def __init__(self, settings: Settings, make_pairer: Callable[[SyncSettings], Pairer] = Pairer) -> None:
         self._make_pairer, self.tof_settings = make_pairer, settings.tof
         self._infos: dict[str, Any] = {}
         self._transforms = TransformTree()
         self._frame_ids: tuple[str, str] | None = None
-        self._earlier_runs = 0
-        self._pair_by(settings.sync)
+        self._pair_by(settings.sync, earlier_runs=0)
 
     def restart(self, sync: SyncSettings) -> None:
         """Drop the waiting images and pair by these settings from now on. CameraInfo and TF stay."""
-        self._earlier_runs = self.run + 1
-        self._pair_by(sync)
+        self._pair_by(sync, earlier_runs=self.run + 1)
+
+    def _pair_by(self, sync: SyncSettings, earlier_runs: int) -> None:
+        self.pairer, self._earlier_runs = self._make_pairer(sync), earlier_runs
+        close = SyncSettings(tolerance_s=_CONFIDENCE_TOLERANCE_S, queue_size=sync.queue_size)
+        self.confidence_pairer = Pairer(close, lead=TOF_IMAGE, partner=TOF_CONFIDENCE)
+        self._awaiting_tf: deque[Frame] = deque()
 
     @property
     def run(self) -> int:
         """That of the frames that are made now."""
         return self._earlier_runs + self.pairer.jumps
-
-    def _pair_by(self, sync: SyncSettings) -> None:
-        self.pairer = self._make_pairer(sync)
-        close = SyncSettings(tolerance_s=_CONFIDENCE_TOLERANCE_S, queue_size=sync.queue_size)
-        self.confidence_pairer = NearestPairer(close, lead=TOF_IMAGE, partner=TOF_CONFIDENCE)
-        self._awaiting_tf: deque[Frame] = deque()
 
     def forget_joints(self) -> None:
         """Drop what /tf has said, as tf2 does when time starts again. /tf_static stays."""
@@ -89,32 +88,31 @@ class Intake:
         if topic == RGB_IMAGE:
             self._hold(self.pairer.add(topic, stamp_ns(message), message, now_ns))
         elif topic == TOF_IMAGE and self.tof_settings.confidence == "none":
-            self._add_tof(message, None, now_ns)
+            self._add_tof([Pair(message, None, 0.0, now_ns)])
         elif topic in (TOF_IMAGE, TOF_CONFIDENCE):
-            self._add_joined(self.confidence_pairer.add(topic, stamp_ns(message), message, now_ns))
+            self._add_tof(self.confidence_pairer.add(topic, stamp_ns(message), message, now_ns))
         elif topic in (TF_STATIC, TF):
             self._transforms = self._transforms.updated(message, static=topic == TF_STATIC)
         else:
             self._infos[topic] = message
-        return self.release(now_ns)
+        return self._released(now_ns)
 
-    def flush(self, now_ns: float = float("inf")) -> list[Frame]:
-        """The frames that were waiting for a better partner, once the input has ended, or has paused at `now_ns`."""
-        self._add_joined(self.confidence_pairer.flush())
-        self._hold(self.pairer.flush())
-        return self.release(now_ns)
-
-    def release(self, now_ns: float) -> list[Frame]:
-        """The frames whose transforms have come, or are waited for no longer."""
-        frames = []
-        while self._awaiting_tf and not self._must_wait(self._awaiting_tf[0], now_ns):
-            frames.append(replace(self._awaiting_tf.popleft(), transforms=self._transforms))
-        return frames
+    def flush(self, now_ns: float = math.inf) -> list[Frame]:
+        """The frames that have waited long enough for a nearer partner or a transform. By default, all of them."""
+        self._add_tof(self.confidence_pairer.flush(now_ns))
+        self._hold(self.pairer.flush(now_ns))
+        return self._released(now_ns)
 
     def frame_of(self, rgb: Any, tof: Any, arrived_ns: int = 0) -> Frame:
         """Images, with what is known of their cameras now."""
         infos = self._infos.get(RGB_INFO), self._infos.get(TOF_INFO)
         return Frame(rgb, tof, *infos, transforms=self._transforms, arrived_ns=arrived_ns, run=self.run)
+
+    def _released(self, now_ns: float) -> list[Frame]:
+        frames = []
+        while self._awaiting_tf and not self._must_wait(self._awaiting_tf[0], now_ns):
+            frames.append(replace(self._awaiting_tf.popleft(), transforms=self._transforms))
+        return frames
 
     def _must_wait(self, frame: Frame, now_ns: float) -> bool:
         crowded = len(self._awaiting_tf) > max(self.pairer.settings.queue_size, _MAX_AWAITING)
@@ -124,19 +122,12 @@ class Intake:
         rgb_ns = stamp_ns(frame.rgb)
         return self._transforms.is_awaited(*self._frame_ids, rgb_ns, rgb_ns + round(frame.skew_s * 1e9))
 
-    def _add_joined(self, joined: list[Pair]) -> None:
-        for tof, confidence, _, arrived_ns in joined:
-            self._add_tof(tof, confidence, arrived_ns)
-
-    def _add_tof(self, tof: Any, confidence: Any, arrived_ns: int) -> None:
-        self._hold(self.pairer.add(TOF_IMAGE, stamp_ns(tof), (tof, confidence), arrived_ns))
+    def _add_tof(self, with_confidence: list[Pair]) -> None:
+        for tof, confidence, _, arrived_ns in with_confidence:
+            self._hold(self.pairer.add(TOF_IMAGE, stamp_ns(tof), (tof, confidence), arrived_ns))
 
     def _hold(self, pairs: list[Pair]) -> None:
         self._awaiting_tf.extend(
             replace(self.frame_of(rgb, tof, arrived_ns), confidence=confidence, skew_s=skew_s)
             for (tof, confidence), rgb, skew_s, arrived_ns in pairs
         )
-
-
-def stuck_stamps(topics: list[str]) -> str:
-    return f"the stamps of {' and '.join(topics)} do not advance: have the driver stamp each frame"

@@ -1,9 +1,10 @@
 """Pairing any two stamped streams. Each frame of the one that leads gets the nearest frame of its partner."""
 
+import math
 import statistics
-from abc import ABC, abstractmethod
 from bisect import insort
 from collections import deque
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ _LEAST_JUMP_NS, _JUMP_PERIODS = 250_000_000, 2.5  # a stamp that goes back by le
 _STUCK_REPEATS = 3
 TOGETHER_NS = 250_000_000  # how closely two frames must arrive, if their stamps say nothing
 _RECENT = 15
+_JITTER_NS = 50_000_000  # by which a frame may arrive later than its stamp suggests
 
 
 class Stamped(NamedTuple):
@@ -66,14 +68,14 @@ class Timeline:
         return statistics.median_low(frame.stamp_ns - frame.arrived_ns for frame in self.recent)
 
 
-class Pairer(ABC):
-    """The contract of every policy.
+class Pairer:
+    """A leading frame waits while a nearer partner could still come. The node and replay both pair so.
 
     A pair's stamps are within the tolerance, no frame leads twice, and memory is bounded. Frames may be repeated or
     swapped. Pairing goes on after time jumps back, without mixing frames from before and after.
     """
 
-    name: str
+    name = "nearest"
 
     def __init__(self, settings: SyncSettings, lead: str = TOF, partner: str = RGB) -> None:
         """`sync.offset_s` is added to the stamps of `lead`."""
@@ -84,6 +86,7 @@ class Pairer(ABC):
         self._tolerance_ns, self._offset_ns = round(settings.tolerance_s * 1e9), round(settings.offset_s * 1e9)
         self._leads = 0
         self._timelines = {stream: Timeline(settings.queue_size) for stream in (partner, lead)}
+        self._queues: dict[str, list[Stamped]] = {lead: [], partner: []}
         self._jumped_first: str | None = None
 
     @property
@@ -123,19 +126,48 @@ class Pairer(ABC):
             self.misses += 1
         if self._timelines[stream].add(stamp_ns, arrived_ns):
             self._restart(stream)
-        return self._count(self._match(stream, Stamped(stamp_ns, arrived_ns, item)))
+        return self._paired(self._match(stream, Stamped(stamp_ns, arrived_ns, item)))
 
-    def flush(self) -> list[Pair]:
-        """Stop waiting for better partners, because the streams have ended or paused."""
-        return []
+    def flush(self, now_ns: float = math.inf) -> list[Pair]:
+        """Stop waiting for nearer partners that should have come by now. By default the streams have ended."""
+        return self._paired(self._settled(now_ns))
 
-    @abstractmethod
     def _match(self, stream: str, frame: Stamped) -> list[tuple[Stamped, Stamped]]:
         """Queue a frame, and return (lead, partner) matches."""
+        queue = self._queues[stream]
+        if stream == self.partner or len(self.stuck) == 2:
+            queue[:] = [other for other in queue if other.stamp_ns != frame.stamp_ns]
+        insort(queue, frame, key=lambda each: each.stamp_ns)
+        del queue[: -self.settings.queue_size]
+        return self._settled(-math.inf)
 
-    @abstractmethod
     def _forget(self, stream: str) -> None:
-        """Empty one stream's queue."""
+        self._queues[stream].clear()
+
+    def _settled(self, now_ns: float) -> list[tuple[Stamped, Stamped]]:
+        partners, waiting = self._queues[self.partner], self._queues[self.lead]
+        matches = []
+        for lead in list(waiting) if partners else ():
+            nearest = min(partners, key=lambda partner: abs(partner.stamp_ns - lead.stamp_ns))
+            if abs(nearest.stamp_ns - lead.stamp_ns) > self._tolerance_ns:
+                continue  # its partner may only be late
+            if self._nearer_may_come(lead, now_ns):
+                break
+            matches.append((lead, nearest))
+            waiting[:] = [other for other in waiting if other is not lead]
+        return matches
+
+    def _nearer_may_come(self, lead: Stamped, now_ns: float) -> bool:
+        """Assuming that partners come at least half as far apart as the closest recent two did.
+
+        A nearer one follows the last by less than twice the lead's distance from that, and so does its arrival.
+        """
+        line = self._timelines[self.partner]
+        stamps = line.stamps
+        period_ns = min(after - before for before, after in pairwise(stamps)) if len(stamps) > 3 else 0
+        ahead_ns = lead.stamp_ns - stamps[-1]
+        due_ns = line.recent[-1].arrived_ns + 2 * ahead_ns + _JITTER_NS
+        return ahead_ns > min(period_ns / 4, self._tolerance_ns) and now_ns < due_ns
 
     def _restart(self, stream: str) -> None:
         """The stream that jumps second spares the other's new frames."""
@@ -145,7 +177,7 @@ class Pairer(ABC):
         for stale in (stream,) if second else self._timelines:
             self._forget(stale)
 
-    def _count(self, matches: list[tuple[Stamped, Stamped]]) -> list[Pair]:
+    def _paired(self, matches: list[tuple[Stamped, Stamped]]) -> list[Pair]:
         if matches and len(self.stuck) == 2:  # only arriving together says that two frames belong together
             matches = [(one, other) for one, other in matches if abs(one.arrived_ns - other.arrived_ns) <= TOGETHER_NS]
             self._forget(self.partner)
@@ -153,54 +185,12 @@ class Pairer(ABC):
         if matches:
             self.misses = 0
         return [
-            Pair(
-                lead.item,
-                partner.item,
-                (lead.stamp_ns - partner.stamp_ns) / 1e9,
-                max(lead.arrived_ns, partner.arrived_ns),
-            )
-            for lead, partner in matches
+            Pair(one.item, other.item, (one.stamp_ns - other.stamp_ns) / 1e9, max(one.arrived_ns, other.arrived_ns))
+            for one, other in matches
         ]
 
 
-class NearestPairer(Pairer):
-    """Waits while a nearer partner could still come."""
-
-    name = "nearest"
-
-    def __init__(self, settings: SyncSettings, lead: str = TOF, partner: str = RGB) -> None:
-        super().__init__(settings, lead, partner)
-        self._queues: dict[str, list[Stamped]] = {lead: [], partner: []}
-
-    def flush(self) -> list[Pair]:
-        return self._count(self._settle(wait=False))
-
-    def _match(self, stream: str, frame: Stamped) -> list[tuple[Stamped, Stamped]]:
-        queue = self._queues[stream]
-        if stream == self.partner or len(self.stuck) == 2:
-            queue[:] = [other for other in queue if other.stamp_ns != frame.stamp_ns]
-        insort(queue, frame, key=lambda each: each.stamp_ns)
-        del queue[: -self.settings.queue_size]
-        return self._settle(wait=True)
-
-    def _forget(self, stream: str) -> None:
-        self._queues[stream].clear()
-
-    def _settle(self, *, wait: bool) -> list[tuple[Stamped, Stamped]]:
-        partners, waiting = self._queues[self.partner], self._queues[self.lead]
-        matches = []
-        for lead in list(waiting) if partners else ():
-            nearest = min(partners, key=lambda partner: abs(partner.stamp_ns - lead.stamp_ns))
-            if abs(nearest.stamp_ns - lead.stamp_ns) > self._tolerance_ns:
-                continue  # its partner may only be late
-            if wait and self._nearer_may_come(lead):
-                break
-            matches.append((lead, nearest))
-            waiting[:] = [other for other in waiting if other is not lead]
-        return matches
-
-    def _nearer_may_come(self, lead: Stamped) -> bool:
-        """Assuming that partners come at least half as far apart as the closest recent two did."""
-        stamps = self._timelines[self.partner].stamps
-        period_ns = min(after - before for before, after in pairwise(stamps)) if len(stamps) > 3 else 0
-        return lead.stamp_ns - stamps[-1] > min(period_ns / 4, self._tolerance_ns)
+def stuck_stamps(topics: Iterable[str]) -> str:
+    """What to say of the topics whose stamps do not advance. Empty if there are none."""
+    names = " and ".join(topics)
+    return names and f"the stamps of {names} do not advance: have the driver stamp each frame"

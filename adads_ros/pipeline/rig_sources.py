@@ -1,6 +1,5 @@
 """Which calibrations and which pose apply to a frame. Nothing is assumed: what is unknown is an error."""
 
-import copy
 import re
 from collections.abc import Callable, Collection
 from typing import Any
@@ -12,10 +11,10 @@ from adads_ros.geometry.camera import Camera
 from adads_ros.geometry.intrinsics import Intrinsics
 from adads_ros.geometry.transforms import TransformTree, frame_name, pose_matrix
 from adads_ros.maps.arrays import Array
+from adads_ros.names import is_named_rectified, is_world
 from adads_ros.settings import CameraSettings, TofSettings
 from adads_ros.stamps import stamp_ns
 
-_WORLD_FRAMES = ("earth", "world", "map", "odom")
 _MAX_STRETCH = 1.15  # real pincushion lenses stay under 1.05, and ifm's read the wrong way round are over 1.2
 
 
@@ -47,21 +46,11 @@ class IntrinsicsSource:
         """The last calibration, and the size of the image that it served."""
         self._resized_ns: int | None = None
 
-    def restarted(self) -> "IntrinsicsSource":
-        """One that has seen no image, and need not read its file again."""
-        source = copy.copy(self)
-        source._accepted = source._resized_ns = None
-        return source
-
     def stated_size(self, info: Any) -> tuple[int, int]:
         """For readings that come in no grid. 0x0 if it is not known."""
-        return (
-            self._fixed.raw.size
-            if self._fixed
-            else (0, 0)
-            if info is None
-            else Intrinsics.from_camera_info(info).raw.size
-        )
+        if self._fixed:
+            return self._fixed.raw.size
+        return (0, 0) if info is None else Intrinsics.from_camera_info(info).raw.size
 
     def for_image(self, info: Any, size: tuple[int, int], stamp: int) -> Intrinsics:
         stated = self._fixed
@@ -137,13 +126,9 @@ def tof_pose(
             f"no extrinsics from {tof_frame_id!r} to {rgb_frame_id!r}: "
             "publish the transform on /tf_static or /tf, or set tof.pose"
         )
-    if _is_the_world(tof_frame_id) and not transforms.is_static(rgb_frame_id, tof_frame_id):
+    if is_world(tof_frame_id) and not transforms.is_static(rgb_frame_id, tof_frame_id):
         raise NoExtrinsicsError(_no_cameras(tof_frame_id))  # TF has given where the robot is
     return pose
-
-
-def _is_the_world(frame_id: str) -> bool:
-    return frame_id.rpartition("/")[2] in _WORLD_FRAMES
 
 
 def _no_cameras(frame_id: str) -> str:
@@ -153,26 +138,17 @@ def _no_cameras(frame_id: str) -> str:
 def implied_by_topic(camera: str, topic: str, stated: Collection[str]) -> dict[str, bool]:
     """What an image's name says of its camera, unless the `stated` settings do."""
     names = f"{camera}.rectified", f"{camera}.calibration"
-    return {names[0]: True} if _is_named_rectified(topic) and not any(name in stated for name in names) else {}
-
-
-def _is_named_rectified(topic: str) -> bool:
-    leaf = re.sub(r"/compressed(Depth)?$", "", topic).rpartition("/")[2]
-    misnamed = "/color/image_rect_raw" in topic  # a D405's, before realsense-ros 4.57.4
-    return bool(re.search(r"(^|_)rect(ified)?($|_)", leaf)) and not misnamed
+    return {names[0]: True} if is_named_rectified(topic) and not any(name in stated for name in names) else {}
 
 
 def topic_warning(camera: str, topic: str, info: Any, settings: CameraSettings) -> str:
     """A warning if the settings have a rectified image's lens undone again, or ""."""
-    if not _is_named_rectified(topic) or settings.rectified or settings.calibration or not np.any(info.d):
+    if not is_named_rectified(topic) or settings.rectified or settings.calibration or not np.any(info.d):
         return ""
     return f"{topic} is named as a rectified image, and would be undistorted twice: set {camera}.rectified to true"
 
 
-def check_frame_ids(rgb: str, tof: str | None, transforms: TransformTree, warn: Callable[[str], None]) -> None:
-    """`tof` is None unless the pose comes from TF."""
-    if tof and _is_the_world(tof):
-        warn(_no_cameras(tof))
+def check_optical_frame(rgb: str, transforms: TransformTree, warn: Callable[[str], None]) -> None:
     if "optical" in (name := frame_name(rgb)):
         return
     in_base = transforms.lookup("base_link", name) if transforms.is_static("base_link", name) else None
@@ -185,10 +161,11 @@ def check_frame_ids(rgb: str, tof: str | None, transforms: TransformTree, warn: 
         )
 
 
-def check_shared_frame(frame_id: str, colour: Camera, depth: Camera, warn: Callable[[str], None]) -> None:
-    """Two images in one frame are taken from one place, which is doubtful if their cameras differ."""
-    if colour.resized(*depth.size).matches(depth, 0.01 * depth.fx):
-        return
-    if not frame_name(frame_id):
-        raise NoExtrinsicsError("no extrinsics, since both images have an empty frame id: set tof.pose")
-    warn(f"two different cameras share the frame id {frame_id!r}, so they are taken to be in one place: set tof.pose")
+def check_tof_frame(rgb: str, tof: str, colour: Camera, depth: Camera, warn: Callable[[str], None]) -> None:
+    """For a pose from TF. Two images in one frame are taken from one place, which is doubtful if the cameras differ."""
+    if frame_name(rgb) == frame_name(tof) and not colour.resized(*depth.size).matches(depth, 0.01 * depth.fx):
+        if not frame_name(rgb):
+            raise NoExtrinsicsError("no extrinsics, since both images have an empty frame id: set tof.pose")
+        warn(f"two different cameras share the frame id {rgb!r}, so they are taken to be in one place: set tof.pose")
+    if is_world(tof):
+        warn(_no_cameras(tof))

@@ -26,6 +26,8 @@ class ColourScene:
 @dataclass(frozen=True)
 class Scene(ColourScene):
     tof: DepthCapture
+    tof_ns: int
+    """When it measured, by the colour camera's clock."""
     pair: ImagePair
     """With `output.rate: rgb`, its colour image has been brought to the ToF's time."""
     pair_ns: int
@@ -41,11 +43,6 @@ class Scene(ColourScene):
     def grid_rgb(self) -> Array:
         """The part of the colour image that has the view of `grid`."""
         return np.ascontiguousarray(self.view.rgb[self.grid.window.slices])
-
-    @property
-    def tof_ns(self) -> int:
-        """When the ToF measured, by the colour camera's clock."""
-        return self.tof.stamp_ns + round(self.settings.sync.offset_s * 1e9)
 
     @property
     def skew_s(self) -> float:

@@ -11,7 +11,7 @@ from adads_ros.geometry.image_pair import ImagePair
 from adads_ros.geometry.intrinsics import Intrinsics
 from adads_ros.geometry.rectification import Rectifier
 from adads_ros.geometry.rig import Rig, rig_for
-from adads_ros.geometry.transforms import TransformTree, frame_name
+from adads_ros.geometry.transforms import TransformTree
 from adads_ros.inference.estimate import Model
 from adads_ros.inference.sharpening import sharpen
 from adads_ros.maps.arrays import Array
@@ -19,7 +19,7 @@ from adads_ros.pipeline.captures import ColourCapture, ColourDecoder, DepthCaptu
 from adads_ros.pipeline.carrier import Carrier
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.results import Result
-from adads_ros.pipeline.rig_sources import check_frame_ids, check_shared_frame, needs_tf, tof_pose
+from adads_ros.pipeline.rig_sources import check_optical_frame, check_tof_frame, needs_tf, tof_pose
 from adads_ros.pipeline.scenes import ColourScene, Scene
 from adads_ros.settings import Settings
 from adads_ros.trust.states import State
@@ -54,14 +54,17 @@ class Stream:
         """All that comes before the model, from messages. It is a `Scene` if the frame has depth."""
         colour = self._colour.from_message(frame.rgb, frame.rgb_info)
         if frame.tof is None:
-            return self._scene(colour, None, frame.transforms)
+            return self._rectified(colour)
         tof = self._tof.from_message(frame.tof, frame.tof_info, colour.calibration, frame.confidence)
-        return self._scene(colour, tof, frame.transforms)
+        tof_ns = tof.stamp_ns + round(self.settings.sync.offset_s * 1e9)
+        return self._registered(self._rectified(colour), tof, tof_ns, frame.transforms)
 
     def prepare_arrays(self, rgb: Array, depth: Array | None, confidence: Array | None, stamp_ns: int) -> ColourScene:
-        colour, tof_ns = self._colour.from_array(rgb, stamp_ns), stamp_ns - round(self.settings.sync.offset_s * 1e9)
-        tof = None if depth is None else self._tof.from_array(depth, colour.calibration, confidence, tof_ns)
-        return self._scene(colour, tof, TransformTree())
+        frame = self._rectified(self._colour.from_array(rgb, stamp_ns))
+        if depth is None:
+            return frame
+        tof = self._tof.from_array(depth, frame.colour.calibration, confidence, stamp_ns)
+        return self._registered(frame, tof, stamp_ns, TransformTree())
 
     def answer(self, scene: ColourScene) -> Result:
         """For the moment that the colour frame was taken."""
@@ -91,8 +94,6 @@ class Stream:
     def restarted(self) -> "Stream":
         """One that remembers no frame."""
         stream = copy.copy(self)
-        stream._colour, stream._tof = copy.copy(self._colour), copy.copy(self._tof)
-        stream._colour.source, stream._tof.source = self._colour.source.restarted(), self._tof.source.restarted()
         stream._rig, stream._carrier, stream.monitor = None, Carrier(), MisalignmentMonitor()
         return stream
 
@@ -110,30 +111,26 @@ class Stream:
             stream._carrier, stream.monitor = Carrier(), MisalignmentMonitor()
         return stream
 
-    def _scene(self, colour: ColourCapture, tof: DepthCapture | None, transforms: TransformTree) -> ColourScene:
+    def _rectified(self, colour: ColourCapture) -> ColourScene:
         settings, rectifier = self.settings, self._rectifier
         if not (rectifier and rectifier.serves == (colour.calibration, settings.output.scale)):
             rectifier = self._rectifier = Rectifier(colour.calibration, settings.output.scale)
         frame = ColourScene(settings, colour, rectifier(colour.rgb))
         if settings.output.rate == "rgb":
             self._carrier.see(frame)
-        if tof is None:
-            return frame
+        return frame
 
-        tof_ns = tof.stamp_ns + round(settings.sync.offset_s * 1e9)
-        rig = self._rig = rig_for(tof.camera, frame.view.camera, self._pose(colour, tof, tof_ns, transforms), self._rig)
-        view, pair_ns = frame.view, colour.stamp_ns
-        if settings.output.rate == "rgb":
-            view, pair_ns = self._carrier.view_at(frame, tof_ns)
+    def _registered(self, frame: ColourScene, tof: DepthCapture, tof_ns: int, transforms: TransformTree) -> Scene:
+        settings, colour = self.settings, frame.colour
+        pose = tof_pose(settings.tof, transforms, colour.frame_id, tof.frame_id, colour.stamp_ns, tof_ns)
+        if needs_tf(settings.tof):
+            check_tof_frame(colour.frame_id, tof.frame_id, colour.calibration.raw, tof.camera, self._warn)
+        check_optical_frame(colour.frame_id, transforms, self._warn)
+        rig = self._rig = rig_for(tof.camera, frame.view.camera, pose, self._rig)
+        view, pair_ns = (
+            self._carrier.view_at(frame, tof_ns) if settings.output.rate == "rgb" else (frame.view, colour.stamp_ns)
+        )
         pair = ImagePair(view, tof.depth, rig)
         if pair.has_readings:
             self.monitor.add(pair.guide, pair.registration.cells, rig.guide, pair_ns, tof_ns)
-        return Scene(settings, colour, frame.view, tof, pair, pair_ns, self.monitor.verdict)
-
-    def _pose(self, colour: ColourCapture, tof: DepthCapture, tof_ns: int, transforms: TransformTree) -> Array:
-        pose = tof_pose(self.settings.tof, transforms, colour.frame_id, tof.frame_id, colour.stamp_ns, tof_ns)
-        from_tf = needs_tf(self.settings.tof)
-        if from_tf and frame_name(colour.frame_id) == frame_name(tof.frame_id):
-            check_shared_frame(colour.frame_id, colour.calibration.raw, tof.camera, self._warn)
-        check_frame_ids(colour.frame_id, tof.frame_id if from_tf else None, transforms, self._warn)
-        return pose
+        return Scene(settings, colour, frame.view, tof, tof_ns, pair, pair_ns, self.monitor.verdict)

@@ -53,8 +53,8 @@ class Diagnostics:
 
 
 def _figures(session: Session) -> dict[str, Any]:
-    processor, meters, model = session.processor, session.inputs.meters, session.processor.pipeline.stream.last_model
-    misalignment = processor.pipeline.misalignment
+    processor, meters, model = session.processor, session.inputs.meters, session.pipeline.stream.last_model
+    misalignment = session.pipeline.misalignment
     return {
         "model": model.name,
         "device": model.device,

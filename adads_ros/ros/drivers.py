@@ -2,12 +2,11 @@
 
 import os
 import posixpath
-import re
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-COMPRESSED = re.compile(r"/compressed(Depth)?$")
+from adads_ros.names import without_transport
 
 
 class Driver(NamedTuple):
@@ -44,7 +43,7 @@ def remappings(preset: str, camera: str = "", **given: str) -> dict[str, str]:
     for role, image in (("rgb", driver.rgb), ("tof", driver.tof)):
         below = camera or driver.camera if image or driver is _NO_DRIVER else ""
         topic = found[f"{role}/image"] = given.get(role) or posixpath.join(below, image or f"{role}/image")
-        beside = posixpath.join(posixpath.dirname(COMPRESSED.sub("", topic)), "camera_info")
+        beside = posixpath.join(posixpath.dirname(without_transport(topic)), "camera_info")
         found[f"{role}/camera_info"] = given.get(f"{role}_info") or beside
     return found
 

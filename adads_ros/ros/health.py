@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from adads_ros.pipeline.intake import TOF_CONFIDENCE, stuck_stamps
+from adads_ros.pipeline.intake import TOF_CONFIDENCE
+from adads_ros.pipeline.pairing import stuck_stamps
 from adads_ros.pipeline.rig_sources import NoCameraInfoError, NoExtrinsicsError
 from adads_ros.ros.inputs import Inputs
 from adads_ros.ros.session import Session
@@ -38,7 +39,7 @@ def health_of(session: Session) -> Health:
         return Health(DiagnosticStatus.WARN, "waiting for the first pair")
     if stuck := _stuck(session):
         return Health(DiagnosticStatus.WARN, f"{stuck}; frames are paired as they arrive")
-    misalignment = processor.pipeline.misalignment
+    misalignment = session.pipeline.misalignment
     if warning := _losses(session.inputs) or (misalignment and misalignment.advice) or _unanswered(session):
         return Health(DiagnosticStatus.WARN, warning, serious=True)
     return Health(DiagnosticStatus.OK, "idle: no output has a subscriber" if processor.idle else "running")
@@ -103,8 +104,7 @@ def _no_pairs(session: Session) -> str:
 
 
 def _stuck(session: Session) -> str:
-    topics = [session.inputs.name(topic) for topic in session.intake.pairer.stuck]
-    return stuck_stamps(topics) if topics else ""
+    return stuck_stamps(map(session.inputs.name, session.intake.pairer.stuck))
 
 
 def _failure(session: Session) -> str:

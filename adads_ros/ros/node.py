@@ -11,7 +11,7 @@ from adads_ros.errors import AdadsError
 from adads_ros.inference.estimate import AnyModel
 from adads_ros.ros.diagnostics import Diagnostics
 from adads_ros.ros.parameters import Parameters
-from adads_ros.ros.session import PAUSE_S, Session
+from adads_ros.ros.session import TICK_S, Session
 from adads_ros.settings import Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -31,7 +31,7 @@ class AdadsNode(LifecycleNode):
 
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # the node's own clock stops when /clock does
         self.create_timer(1.0, lambda: self._diagnostics.publish(self._session, self._refusal), clock=steady)
-        self.create_timer(PAUSE_S, lambda: self._session.tick() if self._session else None, clock=steady)
+        self.create_timer(TICK_S, lambda: self._session.tick() if self._session else None, clock=steady)
         if self._options.settings.autostart:
             self._start()
 
@@ -62,7 +62,7 @@ class AdadsNode(LifecycleNode):
         settings = self._options.settings
         model: Any = self._load_model(settings)
         self._session = Session(self, settings, model, self._diagnostics.warn)
-        self._session.advertise()
+        self._session.publishers.open()
         pairer = self._session.intake.pairer.name
         later = "; a multizone sensor's first frame loads the model zones" if settings.model == "auto" else ""
         self.get_logger().info(

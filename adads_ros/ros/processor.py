@@ -1,7 +1,6 @@
 """What the workers do with a frame: run the pipeline, publish what is subscribed, and account for the rest."""
 
 import time
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -47,7 +46,6 @@ class _Job(NamedTuple):
     stream: Stream
     frame: Frame
     carried: bool = True
-    number: int = 0
 
 
 class Processor:
@@ -56,30 +54,23 @@ class Processor:
     def __init__(
         self, pipeline: Pipeline, publishers: Publishers, warn: Callable[[str], None], current_run: Callable[[], int]
     ) -> None:
-        self.pipeline, self._publishers, self._warn, self._current_run = pipeline, publishers, warn, current_run
+        self._pipeline, self._publishers, self._warn, self._current_run = pipeline, publishers, warn, current_run
         self._outputs = Outputs(MESSAGES)
         self.worker = Worker(partial(self._attempt, self._process_pair), self._period_s)
-        self.carrier = Worker(lambda _: self._take_colour(), self._period_s)
+        self.carrier = Worker(partial(self._attempt, self._process_colour), self._period_s)
         """With `output.rate: rgb` it publishes, while `worker` only renews the answer that is carried."""
         self.latency, self.inference, self.age = Meter(), Meter(), Meter()
-        self._newest: _Job | None = None
-        self._taken = self._finished = 0
-        """The numbers of colour frames."""
+        self._finished_colour: _Job | None = None
         self.idle = False
         """Whether the last pair found no subscriber."""
         self.failure: Failure | None = None
         self.lack: Lack | None = None
         self.succeeded_s = float("-inf")
-        self._lost: Counter[str] = Counter()
+        self._lost = {"stale": 0, "unusable": 0}
 
     @property
     def dropped(self) -> dict[str, int]:
-        overtaken = self.worker.overtaken + self._lost["overtaken"]
-        return {"overtaken": overtaken, "stale": self._lost["stale"], "unusable": self._lost["unusable"]}
-
-    def start(self) -> None:
-        self.worker.start()
-        self.carrier.start()
+        return {"overtaken": self.worker.overtaken + self.carrier.overtaken, **self._lost}
 
     def pause(self) -> None:
         self.worker.offer(None)
@@ -93,15 +84,13 @@ class Processor:
         # Without subscribers a pair is still checked now and then, so that the diagnostics can name a fault.
         checked_s = max(self.succeeded_s, self.failure.time_s if self.failure else self.succeeded_s)
         if not self.idle or frame.arrived_ns / 1e9 - checked_s > _IDLE_PERIOD_S or self._publishers.subscribed():
-            self.worker.offer(_Job(self.pipeline.stream_for(frame), frame, carried))
+            self.worker.offer(_Job(self._pipeline.stream_for(frame), frame, carried))
 
     def offer_colour(self, frame: Frame) -> None:
-        number = self._newest.number + 1 if self._newest else 1
-        self._newest = _Job(self.pipeline.stream_for(frame), frame, number=number)
-        self.carrier.offer(())
+        self.carrier.offer(_Job(self._pipeline.stream_for(frame), frame))
 
     def _period_s(self) -> float:
-        rate_hz = self.pipeline.settings.max_rate_hz
+        rate_hz = self._pipeline.settings.max_rate_hz
         return 1 / rate_hz if rate_hz else 0.0
 
     def _attempt(self, process: Callable[[_Job], None], job: _Job) -> None:
@@ -129,7 +118,7 @@ class Processor:
             if not scene.lack:
                 self.inference.add(result.inference_s)
             if job.carried:
-                self.carrier.offer(())  # the newest colour frame may have found nothing to carry
+                self.carrier.repeat()  # the newest colour frame may have found nothing to carry
             else:
                 self._publish(result, job, wanted)
         self.succeeded_s = time.monotonic()
@@ -138,22 +127,17 @@ class Processor:
         since_s = lack.since_s if (lack := self.lack) else time.monotonic()
         self.lack = Lack(scene.lack, bool(np.isposinf(scene.tof.depth).any()), since_s) if scene.lack else None
 
-    def _take_colour(self) -> None:
-        job = self._newest
-        if job and job.number > self._finished:
-            self._lost["overtaken"] += max(job.number - self._taken - 1, 0)
-            self._taken = self._finished = job.number
-            self._attempt(self._process_colour, job)
-
     def _process_colour(self, job: _Job) -> None:
-        wanted = self._publishers.subscribed()
+        if job is self._finished_colour:
+            return
+        self._finished_colour, wanted = job, self._publishers.subscribed()
         if BRING_UP_TOPICS.keys() >= set(wanted) or not self._is_current(job):
             return
         _check_age(job)
         try:
             self._publish(job.stream.answer(job.stream.prepare(job.frame)), job, wanted)
         except NothingToCarryError:  # the next measurement brings it up again, and `health` says so if that lasts
-            self._finished -= 1
+            self._finished_colour = None
 
     def _is_current(self, job: _Job) -> bool:
         return job.frame.run == self._current_run()

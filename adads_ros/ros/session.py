@@ -19,8 +19,7 @@ from adads_ros.ros.publishers import Publishers
 from adads_ros.ros.sync import make_pairer
 from adads_ros.settings import FIXED_ONCE_CONFIGURED, Settings
 
-PAUSE_S = 0.05
-"""How long a ToF frame waits for a nearer colour frame, once those have stopped coming."""
+TICK_S = 0.05
 _TICKS_A_DISCOVERY = 5
 
 
@@ -31,21 +30,18 @@ class Session:
         self.inputs = Inputs(node, settings, self._receive)
         self.pairs = Meter()
         """Each pair's skew."""
-        self._publishers = Publishers(node)
-        self.processor = Processor(Pipeline(settings, model, warn), self._publishers, warn, lambda: self.intake.run)
-        self.processor.start()
+        self.publishers = Publishers(node)
+        self.pipeline = Pipeline(settings, model, warn)
+        self.processor = Processor(self.pipeline, self.publishers, warn, lambda: self.intake.run)
 
     @property
     def settings(self) -> Settings:
-        return self.processor.pipeline.settings
+        return self.pipeline.settings
 
     @property
     def carries(self) -> bool:
         """Without stamps an answer's age is unknown, so only pairs are answered."""
         return self.settings.output.rate == "rgb" and not self.intake.pairer.is_repeating(RGB_IMAGE)
-
-    def advertise(self) -> None:
-        self._publishers.open()
 
     def activate(self) -> None:
         self.pairs = Meter()
@@ -61,7 +57,7 @@ class Session:
 
     def close(self) -> None:
         self.deactivate()
-        self._publishers.close()
+        self.publishers.close()
         self.processor.stop()
 
     def apply(self, settings: Settings) -> None:
@@ -69,16 +65,15 @@ class Session:
         old, new = self.settings.values(), settings.values()
         if fixed := [name for name in FIXED_ONCE_CONFIGURED if old[name] != new[name]]:
             raise AdadsError(f"{fixed[0]} is read on configure: deactivate and clean up the node, then set it")
-        pairs_anew = settings.sync != self.settings.sync
-        self.processor.pipeline.settings, self.intake.tof_settings = settings, settings.tof
-        if pairs_anew:
+        stream = self.pipeline.stream.with_settings(settings)
+        if settings.sync != self.settings.sync:
             self.intake.restart(settings.sync)
+        self.pipeline.stream, self.intake.tof_settings = stream, settings.tof
 
     def tick(self) -> None:
         """Release the frames that have waited long enough, and listen to /tf only while it may matter."""
         if self.active:
-            paused = self.inputs.meters[RGB_IMAGE].silent_s > PAUSE_S
-            self._offer((self.intake.flush if paused else self.intake.release)(time.monotonic_ns()))
+            self._offer(self.intake.flush(time.monotonic_ns()))
             self.inputs.follow_tf(self.intake.follows_tf)
             if next(self._ticks) % _TICKS_A_DISCOVERY == 0:
                 self.inputs.follow_publishers()
@@ -89,7 +84,7 @@ class Session:
             camera = topic.partition("/")[0]
             image = self.inputs.name(f"{camera}/image")
             if warning := topic_warning(camera, image, message, getattr(self.settings, camera)):
-                self.processor.pipeline.warn(warning)
+                self.pipeline.warn(warning)
         if topic == RGB_IMAGE and self.carries:
             self.processor.offer_colour(self.intake.frame_of(message, None, time.monotonic_ns()))
         self._offer(frames)

@@ -1,12 +1,11 @@
-"""Live pairing by message_filters, held to the contract of `pipeline.pairing.Pairer`."""
+"""`sync.policy: message_filters`, held to the contract of `pipeline.pairing.Pairer`."""
 
-import importlib.util
 from types import SimpleNamespace
 
 from builtin_interfaces.msg import Time
 
 from adads_ros.decoding.ros_packages import import_ros_package
-from adads_ros.pipeline.pairing import NearestPairer, Pairer, Stamped
+from adads_ros.pipeline.pairing import Pairer, Stamped
 from adads_ros.settings import SyncSettings
 
 _MAX_STAMP_NS = 2**31 * 10**9
@@ -14,13 +13,11 @@ _MAX_STAMP_NS = 2**31 * 10**9
 
 def make_pairer(settings: SyncSettings) -> Pairer:
     """The pairer that `sync.policy` names."""
-    if settings.policy == "nearest" or (settings.policy == "auto" and not importlib.util.find_spec("message_filters")):
-        return NearestPairer(settings)
-    return MessageFiltersPairer(settings)
+    return MessageFiltersPairer(settings) if settings.policy == "message_filters" else Pairer(settings)
 
 
 class MessageFiltersPairer(Pairer):
-    """`ApproximateTimeSynchronizer`, which pairs as soon as two stamps are within the tolerance.
+    """`ApproximateTimeSynchronizer`, which pairs as soon as two stamps are within the tolerance, nearest or not.
 
     Alone it stops for good after stamps jump back, so `_forget` empties its queues. An exception in its
     callback leaves its lock held, so the callback only appends to a list.

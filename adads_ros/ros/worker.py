@@ -17,9 +17,11 @@ class Worker(threading.Thread):
         self._work, self._period_s = work, period_s
         self._changed = threading.Condition()
         self._job: Any = None
+        self._last: Any = None
         self._stopping = False
         self._started_s = float("-inf")
         self._busy = False
+        self.start()
 
     @property
     def busy_s(self) -> float:
@@ -29,9 +31,15 @@ class Worker(threading.Thread):
     def offer(self, job: Any) -> None:
         """Put `job` in place of the one that waits. None only withdraws that one. Never blocks."""
         with self._changed:
-            self.overtaken += self._job is not None
+            self.overtaken += self._job is not None and self._job is not self._last
             self._job = job
             self._changed.notify()
+
+    def repeat(self) -> None:
+        """Run the last job once more, unless a newer one waits."""
+        with self._changed:
+            if self._job is None:
+                self.offer(self._last)
 
     def stop(self, patience_s: float = 2.0) -> None:
         """End the thread. A job that outlasts `patience_s` is left to finish by itself."""
@@ -50,8 +58,8 @@ class Worker(threading.Thread):
             while not self._stopping:
                 early_s = self._started_s + self._period_s() - time.monotonic()
                 if self._job is not None and early_s <= 0:
-                    job, self._job = self._job, None
+                    self._last, self._job = self._job, None
                     self._started_s, self._busy = time.monotonic(), True
-                    return job
+                    return self._last
                 self._changed.wait(None if self._job is None else min(early_s, _RECHECK_S))
         return None

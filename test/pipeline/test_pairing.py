@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from adads_ros.pipeline.pairing import RGB, TOF, NearestPairer
+from adads_ros.pipeline.pairing import RGB, TOF, Pairer
 from adads_ros.settings import SyncSettings
 
 MS = 10**6
@@ -12,7 +12,7 @@ MS = 10**6
 @pytest.fixture(params=["nearest", "message_filters"])
 def make_pairer(request):
     if request.param == "nearest":
-        return lambda **settings: NearestPairer(SyncSettings(**settings))
+        return lambda **settings: Pairer(SyncSettings(**settings))
     pytest.importorskip("message_filters")
     from adads_ros.ros.sync import make_pairer
 
@@ -84,8 +84,22 @@ def test_only_the_newest_frames_wait(make_pairer):
 def test_nearest_gives_each_tof_frame_its_nearest_colour_frame():
     random = np.random.default_rng(0)
     rgb, tof = (np.cumsum(random.integers(*gaps, 100)).tolist() for gaps in ((25, 40), (10, 50)))
-    pairs = run(NearestPairer(SyncSettings(tolerance_s=1)), rgb, tof)
+    pairs = run(Pairer(SyncSettings(tolerance_s=1)), rgb, tof)
     assert [abs(round(pair.skew_s * 1000)) for pair in pairs] == [min(abs(a - b) for a in rgb) for b in tof]
+
+
+@pytest.mark.parametrize(("rgb_period", "tolerance_s"), [(33, 0.025), (100, 0.1), (200, 0.2)])
+@pytest.mark.parametrize("rgb_delay_ms", [0, 120])
+def test_by_default_the_node_pairs_as_a_replay_does(rgb_period, tolerance_s, rgb_delay_ms):
+    """The node also looks at its clock between frames, which must not make it settle for a farther partner."""
+    settings, random = SyncSettings(tolerance_s=tolerance_s), np.random.default_rng(0)
+    arrivals = [(ms + rgb_delay_ms + random.integers(20), RGB, ms) for ms in range(1000, 6000, rgb_period)]
+    arrivals += [(ms, TOF, ms) for ms in range(1007, 6000, 67)]
+    live, pairs = pytest.importorskip("adads_ros.ros.sync").make_pairer(settings), []
+    for at, stream, ms in sorted(arrivals + [(at, "clock", 0) for at in range(0, 7000, 10)]):
+        pairs += live.flush(at * MS) if stream == "clock" else live.add(stream, ms * MS, (None, ms), at * MS)
+    assert len(pairs) > 70
+    assert pairs == feed(Pairer(settings), arrivals)
 
 
 @pytest.mark.parametrize("fault", ["twice", "swapped", "a late repeat"])
@@ -124,6 +138,6 @@ def test_stamps_that_do_not_advance_are_named_and_pair_only_frames_that_came_tog
 
 
 def test_any_two_streams_pair_by_their_own_names():
-    pairer = NearestPairer(SyncSettings(), lead="frames", partner="truth")
+    pairer = Pairer(SyncSettings(), lead="frames", partner="truth")
     (pair,) = feed(pairer, [(0, "truth", 990), (1, "truth", 1004), (2, "frames", 1000)])
     assert (pair.lead[1], pair.partner[1], pair.skew_s, pair.arrived_ns) == (1000, 1004, -0.004, 2 * MS)

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import time
+from importlib.util import find_spec
 
 import pytest
 from analytic import WALL, Panel, Setup
@@ -67,6 +68,7 @@ def test_parameters_are_described_changed_and_refused_with_reasons(start_node):
         ("tof.calibration", "/absent.yaml", "absent.yaml"),
         ("sync.policy", "best", "'nearest'"),
         ("model", "other", "clean up the node"),
+        *[("sync.policy", "message_filters", "needs message_filters")] * (not find_spec("message_filters")),
     ]:
         result = node.set({name: value, "tof.scale": 5.0})
         assert not result.successful
