@@ -178,6 +178,10 @@ class Settings(_Group):
         """Every value, by its dotted name."""
         return dict(flatten(self.model_dump()))
 
+    def changes(self) -> dict[str, Any]:
+        """Those values that are not the defaults."""
+        return {name: value for name, value in self.values().items() if value != FIELDS[name].default}
+
     def updated(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with `changes`, given by dotted names, or an error that names the bad one."""
         return updated(self, dict(_as_named_now(*change) for change in changes.items()))

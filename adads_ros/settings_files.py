@@ -31,8 +31,7 @@ def to_settings(sources: Source | Sequence[Source] | None) -> Settings:
 
 def _changes_of(source: object) -> dict[str, Any]:
     if isinstance(source, Settings):  # its defaults must not undo a preset before it
-        defaults = Settings().values()
-        return {name: value for name, value in source.values().items() if value != defaults[name]}
+        return source.changes()
     if isinstance(source, str | os.PathLike):
         return read_parameters(os.fspath(source))
     if isinstance(source, Mapping):
@@ -58,11 +57,8 @@ def load_settings(files: Iterable[str | Path] = (), assignments: Iterable[str] =
 
 def read_changes(files: Iterable[str | Path], assignments: Iterable[str]) -> dict[str, Any]:
     """Dotted names and values, for the node's settings or a training recipe's."""
-    changes: dict[str, Any] = {}
-    for file in files:
-        changes.update(read_parameters(file))
-    changes.update(map(parse_assignment, assignments))
-    return changes
+    stored = {name: value for file in files for name, value in read_parameters(file).items()}
+    return stored | dict(map(parse_assignment, assignments))
 
 
 def presets() -> dict[str, Path]:

@@ -60,13 +60,14 @@ def calibrate_recording(source: FrameSource, focal: bool, report: Callable[[str]
     pose = _guessed_pose(footage.first, settings.tof)
     guess = Guess(footage.colour, footage.tof, pose, settings.sync.offset_s, focal, is_webcam)
     found = calibrate(footage, guess, settings.tof.flip)
-    rgb, depth = footage.clearest(found.solution.offset_s)
+    depths, rgb = footage.examples(found.solution.offset_s)
+    gain = footage.tof.z_per_range if settings.tof.radial else 1
     rigs = (guess.colour, guess.tof, guess.pose), (found.colour, found.tof, found.solution.pose)
     frames = footage.first.rgb.header.frame_id, footage.first.tof.header.frame_id
     return Calibrated(
         found,
-        looks_radial(footage.radial_votes(found.solution.offset_s)) if found.has_tof_focal else None,
-        np.hstack([readings_over(rgb, colour, depth, tof, pose) for colour, tof, pose in rigs]),
+        looks_radial([depth / gain for depth in depths], footage.tof) if found.has_tof_focal else None,
+        np.hstack([readings_over(rgb, colour, depths[0], tof, pose) for colour, tof, pose in rigs]),
         tf_advice(found.pose, _transforms(source), *frames),
     )
 

@@ -11,28 +11,25 @@ class ColourOrder:
 
     def __init__(self, length: int) -> None:
         self._length = length
-        self._waiting: dict[int, Frame] = {}
-        self._done_ns: int | None = None
-        self._arrived_ns = 0
+        self._waiting: dict[tuple[int, int], Frame] = {}
+        """By their runs and stamps."""
+        self._done, self._arrived_ns = (-1, 0), 0
 
     def add(self, frame: Frame) -> list[Frame]:
         """Take a colour frame as it comes, and again as a pair. Return the frames whose turn it is."""
-        stamp = stamp_ns(frame.rgb)
-        if self._done_ns is not None and stamp <= self._done_ns:
+        if (turn := (frame.run, stamp_ns(frame.rgb))) <= self._done:
             return []
-        self._waiting[stamp] = frame
-        stamps = sorted(self._waiting)
-        return self._release(stamps[: -self._length] if frame.tof is None else stamps[: stamps.index(stamp) + 1])
+        self._waiting[turn] = frame
+        turns = sorted(self._waiting)
+        return self._release(turns[: -self._length] if frame.tof is None else turns[: turns.index(turn) + 1])
 
     def flush(self) -> list[Frame]:
-        """At the end, or when time jumps back."""
-        frames, self._done_ns = self._release(sorted(self._waiting)), None
-        return frames
+        return self._release(sorted(self._waiting))
 
-    def _release(self, stamps: list[int]) -> list[Frame]:
+    def _release(self, turns: list[tuple[int, int]]) -> list[Frame]:
         frames = []
-        for stamp in stamps:
-            frame, self._done_ns = self._waiting.pop(stamp), stamp
+        for turn in turns:
+            frame, self._done = self._waiting.pop(turn), turn
             self._arrived_ns = max(self._arrived_ns, frame.arrived_ns)  # so that a player keeps their order
             frames.append(replace(frame, arrived_ns=self._arrived_ns))
         return frames

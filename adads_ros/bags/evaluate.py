@@ -23,14 +23,11 @@ from adads_ros.pipeline.scenes import Scene
 from adads_ros.report.closeups import Closeups
 from adads_ros.report.collector import Collector
 from adads_ros.report.measures import APPEARANCE, OURS, PROXY, PROXY_ACCURACY, STEADINESS
+from adads_ros.report.pictures import Images
 from adads_ros.report.report import Basis, Report
-from adads_ros.settings import Settings
 
 Scores = dict[str, dict[str, float]]
-_BASELINES: dict[str, Callable[[Array, Array], Array]] = {
-    "bicubic": baselines.bicubic,
-    "classical": baselines.classical,
-}
+_BASELINES = {"bicubic": baselines.bicubic, "classical": baselines.classical}
 
 
 def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None) -> Report:
@@ -50,18 +47,17 @@ def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None
     basis: Basis = "truth" if truth else "proxy" if proxied else "none"
     if rig.state == "not_calibrated":  # what needs no truth can look better for being in the wrong place
         judge.collector.withhold([*APPEARANCE, *PROXY_ACCURACY, *STEADINESS])
-    report = judge.collector.report(
-        source.bag.path.resolve().name,
-        basis=basis,
-        facts={**source.inputs, **({"truth": truth.topic} if truth else {}), **_facts(result)},
-        notes=[*source.losses(), *(truth.notes if truth else ())],
-        figures={
-            "paired_fraction": source.paired_fraction,
-            **({"misalignment_px": misalignment.pixels} if misalignment else {}),
-        },
+    facts = {**source.inputs, **({"truth": truth.topic} if truth else {}), **_facts(result)}
+    notes = [*source.losses(), *(truth.notes if truth else ())]
+    run = {"paired_fraction": source.paired_fraction}
+    if misalignment:
+        run["misalignment_px"] = misalignment.pixels
+    return replace(
+        judge.collector.report(source.bag.path.resolve().name, basis, facts, notes, **run),
         overlay=(name, previews.overlay(scene.view.rgb, scene.grid)),
+        rig=rig,
+        closeups=None if rig.state == "not_calibrated" else Closeups.of(name, result),
     )
-    return replace(report, rig=rig, closeups=None if rig.state == "not_calibrated" else Closeups.of(name, result))
 
 
 def _frames(source: FrameSource, truth: Truth | None) -> Iterator[tuple[Frame, Any]]:
@@ -89,15 +85,7 @@ class _Judge:
         of_any_frame = {"valid_fraction": result.valid_fraction, "skew_s": frame.skew_s}
         if scene.lack:  # it counts against valid_fraction, and has no error and no model's latency to measure
             self.lack = scene.lack
-            self.collector.add(
-                name,
-                {OURS: of_any_frame},
-                rgb=rgb,
-                measured=measured,
-                depths={},
-                uncertainty=uncertainty,
-                time_s=time_s,
-            )
+            self.collector.add(name, {OURS: of_any_frame}, None, time_s)
             return
         depths = _beside_baselines(result.depth[inside], rgb, measured)
         truth = true_depth(scene)[inside] if true_depth else None
@@ -109,9 +97,7 @@ class _Judge:
         self.rig.add(scene)
         scores[OURS] |= {**of_any_frame, "latency_s": latency_s}
 
-        self.collector.add(
-            name, scores, rgb=rgb, measured=measured, depths=depths, uncertainty=uncertainty, truth=truth, time_s=time_s
-        )
+        self.collector.add(name, scores, Images(rgb, measured, depths, uncertainty, truth), time_s)
         edge_share = float(np.mean(edges(measured) & np.isfinite(measured)))
         if self.clearest is None or edge_share > self.clearest[0]:
             self.clearest = edge_share, name, result
@@ -147,10 +133,9 @@ def _accuracy(depths: dict[str, Array], uncertainty: Array, truth: Array) -> Sco
 
 
 def _facts(result: Result) -> dict[str, str]:
-    scene, model, window, defaults = result.scene, result.model, result.scene.grid.window, Settings().values()
-    changed = {name: value for name, value in scene.settings.values().items() if value != defaults[name]}
+    scene, model, window = result.scene, result.model, result.scene.grid.window
     return {
         "sizes": "{1}x{0} of depth, upsampled to ".format(*scene.grid.depth.shape) + f"{window.width}x{window.height}",
         "model": f"{model.name} on {model.device}, through {model.backend}",
-        "settings": ", ".join(f"{name}: {value}" for name, value in changed.items()) or "the defaults",
+        "settings": ", ".join(f"{name}: {value}" for name, value in scene.settings.changes().items()) or "the defaults",
     }

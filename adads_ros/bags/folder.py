@@ -28,6 +28,7 @@ _CAMERAS = {
     **dict.fromkeys(("tof", "lr", "depth"), "tof"),
     **dict.fromkeys(("gt", "truth"), "truth"),
 }
+_FRAMES = {"rgb": "camera_optical_frame", "tof": "tof_optical_frame", "truth": "camera_optical_frame"}
 _SUFFIXES = {"rgb": (".png", ".jpg", ".jpeg"), "tof": (".png", ".npy"), "truth": (".png", ".npy")}
 
 
@@ -90,46 +91,33 @@ class FrameFolder(Recording):
             if str(error) not in self.warnings:
                 self.warnings.append(str(error))
             return None
-        header = self._messages.header(stamp_ns, "tof_optical_frame" if camera == "tof" else "camera_optical_frame")
-        return self._messages.image(header, pixels)
+        return self._messages.image(self._messages.header(stamp_ns, _FRAMES[camera]), pixels)
 
     def _read_rig(self, settings: Settings) -> dict[str, tuple[str, Any]]:
         context: dict[str, tuple[str, Any]] = {}
         rgb, tof, pose = (self.path / f"{name}.yaml" for name in ("rgb", "tof", "pose"))
-        if tof.is_file():
-            context["/tof/camera_info"] = (
-                CAMERA_INFO,
-                self._info("tof_optical_frame", Intrinsics.from_file(tof, "tof")),
-            )
-        elif not (settings.tof.calibration or settings.tof.registered or settings.tof.fov_deg):
+        for role, file in (("tof", tof), ("rgb", rgb)):
+            if file.is_file():
+                context[f"/{role}/camera_info"] = self._info(role, Intrinsics.from_file(file, role))
+        if not (tof.is_file() or settings.tof.calibration or settings.tof.registered or settings.tof.fov_deg):
             raise AdadsError(
                 f"{self.path} has no tof.yaml: give -p tof.calibration:=FILE, "
                 "or -p tof.registered:=true if both images share a field of view"
             )
-        if rgb.is_file():
-            context["/rgb/camera_info"] = (
-                CAMERA_INFO,
-                self._info("camera_optical_frame", Intrinsics.from_file(rgb, "rgb")),
-            )
-        elif not (settings.rgb.calibration or settings.rgb.fov_deg):
+        if not (rgb.is_file() or settings.rgb.calibration or settings.rgb.fov_deg):
             if not settings.tof.registered:
                 raise AdadsError(f"{self.path} has no rgb.yaml: give -p rgb.calibration:=FILE, or rgb.fov_deg")
             self.warnings.append(f"without rgb.calibration, the field of view is taken to be {_USUAL_VIEW_DEG} degrees")
-            height, width = self._pixels("rgb", self._frames[0]).shape[:2]
-            camera = Camera.from_fov(width, height, _USUAL_VIEW_DEG)
-            context["/rgb/camera_info"] = CAMERA_INFO, self._info("camera_optical_frame", Intrinsics.of(camera))
+            camera = Camera.from_fov(*self._pixels("rgb", self._frames[0]).shape[1::-1], _USUAL_VIEW_DEG)
+            context["/rgb/camera_info"] = self._info("rgb", Intrinsics.of(camera))
         if numbers := settings.tof.pose or (pose.is_file() and load_settings([pose]).tof.pose):
-            context["/tf_static"] = (
-                TF_MESSAGE,
-                self._messages.transform("camera_optical_frame", "tof_optical_frame", numbers),
-            )
+            context["/tf_static"] = TF_MESSAGE, self._messages.transform(_FRAMES["rgb"], _FRAMES["tof"], numbers)
         return context
 
-    def _info(self, frame_id: str, calibration: Intrinsics) -> Any:
-        info = self._messages.camera_info(self._messages.header(0, frame_id), calibration.raw)
+    def _info(self, role: str, calibration: Intrinsics) -> tuple[str, Any]:
+        info = self._messages.camera_info(self._messages.header(0, _FRAMES[role]), calibration.raw)
         if calibration.raw_fault:
             info = replace(info, k=np.zeros(9))
-        self.warnings += [f"a calibration in {self.path} is doubtful: {calibration.warning}"] * bool(
-            calibration.warning
-        )
-        return replace(info, p=np.hstack([calibration.rectified.matrix, np.zeros((3, 1))]).ravel())
+        if calibration.warning:
+            self.warnings.append(f"a calibration in {self.path} is doubtful: {calibration.warning}")
+        return CAMERA_INFO, replace(info, p=np.hstack([calibration.rectified.matrix, np.zeros((3, 1))]).ravel())

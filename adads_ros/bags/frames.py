@@ -16,6 +16,7 @@ from adads_ros.bags.topics import DEPTH_TYPES, Choices, Finder
 from adads_ros.bags.types import TF_MESSAGE
 from adads_ros.errors import AdadsError
 from adads_ros.names import is_static
+from adads_ros.pipeline import process
 from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TF, TF_STATIC, TOF_IMAGE, TOF_INFO, Frame, Intake
 from adads_ros.pipeline.pairing import TOGETHER_NS, stuck_stamps
 from adads_ros.pipeline.rig_sources import NoExtrinsicsError, implied_by_topic, needs_tf, topic_warning
@@ -52,8 +53,8 @@ class FrameSource:
         self.bag, self.finder, self._selection = bag, Finder(bag), selection
         self.truth = self.finder.named(truth, "--truth", DEPTH_TYPES) or bag.truth
         self.inputs = self.finder.inputs(selection.topics, settings, besides=[self.truth])
+        self._images = self.inputs[RGB_IMAGE], self.inputs[TOF_IMAGE]
         self.warnings: list[str] = []
-        """For the pipeline to add to."""
         self.settings = settings = self._completed(settings)
         """The given ones, and what the bag itself says of its cameras."""
         self.transforms = self.finder.transforms(selection.topics.tf)
@@ -68,27 +69,34 @@ class FrameSource:
         )
         if self.start_ns >= bag.end_ns:
             raise AdadsError(f"--start is past the bag's end: it lasts {(bag.end_ns - bag.start_ns) / 1e9:.3f} s")
+        resets_ns = [each for each in bag.resets_ns if self.start_ns < each < self.stop_ns]
+        self.runs_ns = list(pairwise([self.start_ns, *resets_ns, self.stop_ns]))
+        """Each stretch in which the recorder's clock does not start again."""
         self.sync = self._with_longer_queues(settings.sync)
         self._refuse_unstamped()
         self._intake = Intake(settings.model_copy(update={"sync": self.sync}))
         self._roles = [
-            *((role, topic) for role, topic in self.inputs.items()),
-            *((TF_STATIC if is_static(topic) else TF, topic) for topic in self.transforms),
+            *self.inputs.items(),
+            *((TF_STATIC if is_static(each) else TF, each) for each in self.transforms),
         ]
         self._seen: Counter[str] = Counter()
         self._pairs = 0
-        self._colours = ColourOrder(self.sync.queue_size + 1) if settings.output.rate == "rgb" else None
+        self._colours = ColourOrder(self.sync.queue_size + 1)
         self._rejections: Counter[str] = Counter()
 
     def read(self, also: Collection[str] = ()) -> Iterator[Entry | Frame]:
         """The entries of the inputs and of `also`, each followed by the frames that it completes."""
         yield from self._context()
-        resets_ns = [each for each in self.bag.resets_ns if self.start_ns < each < self.stop_ns]
-        for start_ns, stop_ns in pairwise([self.start_ns, *resets_ns, self.stop_ns]):
-            if start_ns in resets_ns:
-                self._intake.restart(self.sync)
+        for start_ns, stop_ns in self.runs_ns:
+            if start_ns > self.start_ns:
+                self._intake.restart()
                 self._begin_run(start_ns)
-            yield from self._read_run({*self.inputs.values(), *self.transforms, *also}, start_ns, stop_ns)
+            for entry in self.bag.entries({*self.inputs.values(), *self.transforms, *also}, start_ns, stop_ns):
+                self._seen[entry.topic] += 1
+                yield entry
+                yield from self._chosen(self._add(entry))
+            yield from self._chosen(self._intake.flush())
+        yield from self._colours.flush()
         if not self._pairs:
             raise AdadsError(self._why_no_pair())
 
@@ -96,28 +104,25 @@ class FrameSource:
         """Each camera's first image, paired or not, with the CameraInfo and TF that describe it."""
         for _ in self._context():
             pass
-        firsts = [
-            next(self.bag.entries([self.inputs[role]], self.start_ns, self.stop_ns), None)
-            for role in (RGB_IMAGE, TOF_IMAGE)
-        ]
-        if firsts[0] is None or firsts[1] is None:
+        rgb, tof = (next(self.bag.entries([topic], self.start_ns, self.stop_ns), None) for topic in self._images)
+        if rgb is None or tof is None:
             raise AdadsError("a camera has no readable message between --start and --end")
-        return self._intake.frame_of(firsts[0].message, firsts[1].message)
+        return self._intake.frame_of(rgb.message, tof.message)
+
+    def pipeline(self) -> process.Pipeline:
+        """With its model loaded. It warns through `losses`."""
+        return process.Pipeline(self.settings, process.load_upsampler(self.settings), self.warnings.append)
 
     def progress_bar(self) -> tqdm:
         """Its total assumes that every frame is answered."""
         share = (min(self.stop_ns, self.bag.end_ns) - self.start_ns) / (self.bag.end_ns - self.bag.start_ns)
-        role, stride = (RGB_IMAGE, 1) if self._colours else (TOF_IMAGE, self._selection.stride)
+        role, stride = (RGB_IMAGE, 1) if self._intake.carries else (TOF_IMAGE, self._selection.stride)
         total = math.ceil(self.bag.topics[self.inputs[role]].count * share / stride)
         return tqdm(total=total, unit="frame", leave=False, mininterval=0.5, disable=None)
 
     @property
     def paired_fraction(self) -> float:
         return self._pairs / self._seen[self.inputs[TOF_IMAGE]]
-
-    @property
-    def unpaired(self) -> int:
-        return self._seen[self.inputs[TOF_IMAGE]] - self._pairs
 
     @property
     def rejected(self) -> int:
@@ -138,43 +143,31 @@ class FrameSource:
 
     def losses(self) -> list[str]:
         """What was left out, and why."""
-        unpaired = (
-            f"{self.unpaired} of {self._seen[self.inputs[TOF_IMAGE]]} ToF frames had no partner "
-            f"within sync.tolerance_s ({self.sync.tolerance_s:g} s)"
-        )
-        total = f"{self._seen[self.inputs[RGB_IMAGE]]} colour frames" if self._colours else f"{self._pairs} pairs"
-        rejected = [f"{count} of {total} left out: {why}" for why, count in self._rejections.most_common()]
-        stuck = [self._stuck()] if self._stuck() and self._seen[self.inputs[TOF_IMAGE]] > 1 else []
-        return [*self.bag.warnings, *self.warnings, *stuck, *([unpaired] if self.unpaired else []), *rejected]
+        colours, depths = (self._seen[topic] for topic in self._images)
+        losses = [*self.bag.warnings, *self.warnings]
+        if depths > 1 and (stuck := self._stuck()):
+            losses.append(stuck)
+        if unpaired := depths - self._pairs:
+            tolerance = f"sync.tolerance_s ({self.sync.tolerance_s:g} s)"
+            losses.append(f"{unpaired} of {depths} ToF frames had no partner within {tolerance}")
+        total = f"{colours} colour frames" if self._intake.carries else f"{self._pairs} pairs"
+        return losses + [f"{count} of {total} left out: {why}" for why, count in self._rejections.most_common()]
 
     def nothing_usable(self) -> AdadsError:
         return AdadsError(f"no frame could be used: {'; '.join(self._rejections)}")
 
     def _completed(self, settings: Settings) -> Settings:
-        for camera in ("rgb", "tof"):
-            settings = settings.updated(
-                implied_by_topic(camera, self.inputs[f"{camera}/image"], self._selection.stated)
-            )
-            group = getattr(settings, camera)
+        for camera, topic in zip(("rgb", "tof"), self._images, strict=True):
+            settings = settings.updated(implied_by_topic(camera, topic, self._selection.stated))
             info = self.finder.firsts.get(self.inputs.get(f"{camera}/camera_info", ""))
-            if info and (doubt := topic_warning(camera, self.inputs[f"{camera}/image"], info.message, group)):
+            if info and (doubt := topic_warning(camera, topic, info.message, getattr(settings, camera))):
                 self.warnings.append(doubt)
-        given, recorded = settings.values(), recorded_settings(self.bag, self.inputs[RGB_IMAGE], self.inputs[TOF_IMAGE])
+        given, recorded = settings.values(), recorded_settings(self.bag, *self._images)
         if settings.tof.scale and settings.tof.scale != recorded.get("tof.scale", settings.tof.scale):
             self.warnings.append(
                 f"tof.scale is {settings.tof.scale:g}, but the bag's own unit is {recorded['tof.scale']:g}"
             )
         return settings.updated({name: value for name, value in recorded.items() if not given[name]})
-
-    def _read_run(self, topics: Collection[str], start_ns: int, stop_ns: int) -> Iterator[Entry | Frame]:
-        for entry in self.bag.entries(topics, start_ns, stop_ns):
-            self._seen[entry.topic] += 1
-            yield entry
-            jumps = self._intake.pairer.jumps
-            pairs = list(self._strided(self._add(entry)))
-            yield from self._with_colours(pairs, entry, ends=self._intake.pairer.jumps != jumps)
-        yield from self._with_colours(list(self._strided(self._intake.flush())), None, ends=False)
-        yield from self._with_colours([], None, ends=True)
 
     def _context(self) -> Iterator[Entry]:
         """Take in what was recorded before --start, and return the last of each kind."""
@@ -210,31 +203,20 @@ class FrameSource:
             return []  # a second time, it would look like a jump back
         return [frame for role in roles for frame in self._intake.add(role, entry.message, entry.time_ns)]
 
-    def _with_colours(self, pairs: list[Frame], entry: Entry | None, *, ends: bool) -> list[Frame]:
-        """With `output.rate: rgb`. `ends` says that the colour frames before `entry` can pair no more."""
-        if self._colours is None or self._intake.pairer.is_repeating(RGB_IMAGE):
-            return pairs
-        earlier = self._colours.flush() if ends else []
-        if entry and entry.topic == self.inputs[RGB_IMAGE]:
-            pairs = [self._intake.frame_of(entry.message, None, entry.time_ns), *pairs]
-        return earlier + [frame for each in pairs for frame in self._colours.add(each)]
-
-    def _strided(self, frames: list[Frame]) -> Iterator[Frame]:
+    def _chosen(self, frames: list[Frame]) -> Iterator[Frame]:
         for frame in frames:
-            self._pairs += 1
-            if (self._pairs - 1) % self._selection.stride == 0:
-                yield frame
+            self._pairs += frame.tof is not None
+            if frame.tof is None or (self._pairs - 1) % self._selection.stride == 0:
+                yield from self._colours.add(frame) if self._intake.carries else [frame]
 
     def _with_longer_queues(self, sync: SyncSettings) -> SyncSettings:
         """Lengthen the queues by as much as one stream reached the recorder after the other."""
-        topics = [self.inputs[RGB_IMAGE], self.inputs[TOF_IMAGE]]
-        firsts = [self.finder.firsts[topic] for topic in topics if topic in self.finder.firsts]
+        firsts = [self.finder.firsts[topic] for topic in self._images if topic in self.finder.firsts]
         delays_s = [(first.time_ns - stamp_ns(first.message)) / 1e9 for first in firsts]
         if len(delays_s) < 2 or (lag_s := abs(delays_s[0] - delays_s[1] + sync.offset_s)) > _MAX_LAG_S:
             return sync
-        rate_hz = max(self.bag.topics[topic].count for topic in topics) / max(
-            (self.bag.end_ns - self.bag.start_ns) / 1e9 - lag_s, 1e-3
-        )
+        lasts_s = max((self.bag.end_ns - self.bag.start_ns) / 1e9 - lag_s, 1e-3)
+        rate_hz = max(self.bag.topics[topic].count for topic in self._images) / lasts_s
         return sync.model_copy(update={"queue_size": min(sync.queue_size + int(lag_s * rate_hz), 1000)})
 
     def _stuck(self) -> str:
@@ -242,13 +224,10 @@ class FrameSource:
 
     def _refuse_unstamped(self) -> None:
         """Without stamps, frames go together only if they were recorded together."""
-        topics = [self.inputs[RGB_IMAGE], self.inputs[TOF_IMAGE]]
-        firsts = [next(self.bag.entries([topic], self.start_ns), None) for topic in topics]
-        starts_ns = [first.time_ns for first in firsts if first and not stamp_ns(first.message)]
-        if len(starts_ns) == 2 and abs(starts_ns[0] - starts_ns[1]) > TOGETHER_NS:
-            later = [entry for topic in topics for entry in islice(self.bag.entries([topic], self.start_ns), 2)]
-            if not any(stamp_ns(entry.message) for entry in later):
-                raise AdadsError(stuck_stamps(topics))
+        firsts = [list(islice(self.bag.entries([topic], self.start_ns), 2)) for topic in self._images]
+        is_unstamped = all(firsts) and not any(stamp_ns(entry.message) for two in firsts for entry in two)
+        if is_unstamped and abs(firsts[0][0].time_ns - firsts[1][0].time_ns) > TOGETHER_NS:
+            raise AdadsError(stuck_stamps(self._images))
 
     def _why_no_pair(self) -> str:
         for role, topic in self.inputs.items():

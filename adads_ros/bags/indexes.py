@@ -2,8 +2,8 @@
 
 import io
 import struct
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,43 +36,42 @@ def of_mcap(reader: Any) -> Index:
             block["connection"], block["time_ns"] = channel, times_ns
             block["chunk"], block["offset"] = chunk.chunk_start_offset, offsets
 
-    @lru_cache(maxsize=8)
     def unpacked(position: int) -> bytes:
         stream.seek(position)
         *_, plain_size, checksum = _MCAP_CHUNK_HEAD.unpack(stream.read(_MCAP_CHUNK_HEAD.size))
         compression, size = mcap.read_string(stream), int.from_bytes(stream.read(8), "little")
         return mcap.decompress(stream.read(size), compression, plain_size, checksum)
 
-    def message(chunk: int, offset: int) -> bytes:
-        size, *_ = _MCAP_MESSAGE_HEAD.unpack_from(unpacked(chunk), offset)
-        return unpacked(chunk)[offset + _MCAP_MESSAGE_HEAD.size : offset + 9 + size]  # after its kind and its size
+    def message(chunk: bytes, offset: int) -> bytes:
+        size, *_ = _MCAP_MESSAGE_HEAD.unpack_from(chunk, offset)
+        return chunk[offset + _MCAP_MESSAGE_HEAD.size : offset + 9 + size]  # after its kind and its size
 
-    return _seekable(np.concatenate(blocks), message)
+    return _seekable(np.concatenate(blocks), unpacked, message)
 
 
 def of_ros1(reader: Any) -> Index:
-    @lru_cache(maxsize=8)
     def unpacked(position: int) -> bytes:
         chunk = reader.chunks[position]
         reader.bio.seek(chunk.datapos)
         return chunk.decompressor(reader.bio.read(chunk.datasize))
 
-    def message(chunk: int, offset: int) -> bytes:
-        stream = io.BytesIO(unpacked(chunk))
+    def message(chunk: bytes, offset: int) -> bytes:
+        stream = io.BytesIO(chunk)
         stream.seek(offset)
         while ros1.Header.read(stream).get_uint8("op") != ros1.RecordType.MSGDATA:
             stream.seek(ros1.read_uint32(stream), io.SEEK_CUR)
         return stream.read(ros1.read_uint32(stream))
 
     rows = ((key, each.time, each.chunk_pos, each.offset) for key, index in reader.indexes.items() for each in index)
-    return _seekable(_table(rows), message)
+    return _seekable(np.fromiter(rows, ROW), unpacked, message)
 
 
 def of_sqlite(reader: Any) -> Index:
-    def message(_: int, key: int) -> bytes:
+    def message(_: bytes, key: int) -> bytes:
         return next(reader.dbconn.execute("SELECT data FROM messages WHERE id = ?", (key,)))[0]
 
-    return _seekable(_table(reader.dbconn.execute("SELECT topic_id, timestamp, 0, id FROM messages")), message)
+    rows = reader.dbconn.execute("SELECT topic_id, timestamp, 0, id FROM messages")
+    return _seekable(np.fromiter(rows, ROW), lambda _: b"", message)
 
 
 def of_scan(scan: Callable[[], Iterable[Record]]) -> Index:
@@ -86,16 +85,17 @@ def of_scan(scan: Callable[[], Iterable[Record]]) -> Index:
             if not left:
                 break
 
-    return Index(_table((each.id, time_ns, 0, number) for number, (each, time_ns, _) in enumerate(scan())), read)
+    rows = ((each.id, time_ns, 0, number) for number, (each, time_ns, _) in enumerate(scan()))
+    return Index(np.fromiter(rows, ROW), read)
 
 
-def _seekable(rows: Array, message: Callable[[int, int], bytes]) -> Index:
+def _seekable(rows: Array, unpacked: Callable[[int], bytes], message: Callable[[bytes, int], bytes]) -> Index:
     def read(some: Array) -> Iterator[tuple[Any, bytes]]:
+        left, held = Counter(some["chunk"].tolist()), {}
         for row in some[np.argsort(some["time_ns"], kind="stable")]:
-            yield row, message(int(row["chunk"]), int(row["offset"]))
+            if (chunk := int(row["chunk"])) not in held:
+                held[chunk] = unpacked(chunk)
+            left[chunk] -= 1
+            yield row, message(held[chunk] if left[chunk] else held.pop(chunk), int(row["offset"]))
 
     return Index(rows[np.lexsort((rows["offset"], rows["chunk"]))], read)
-
-
-def _table(rows: Iterable[tuple[int, int, int, int]]) -> Array:
-    return np.fromiter(rows, ROW)

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from adads_ros.bags.calibrate import source_of
+from adads_ros.bags.footage import Decoders
 from adads_ros.bags.frames import FrameSource, Selection
 from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording, Topic
 from adads_ros.bags.topics import DEPTH_TYPES, Choices
@@ -20,7 +21,6 @@ from adads_ros.decoding.images import decode_colour
 from adads_ros.errors import AdadsError
 from adads_ros.extrinsics.waving.coverage import Coverage, shown_zones
 from adads_ros.names import is_static
-from adads_ros.pipeline.captures import ColourDecoder, DepthDecoder
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_IMAGE
 from adads_ros.pipeline.messages import CAMERA_INFO
 from adads_ros.settings import Settings
@@ -81,10 +81,7 @@ def record(
     """It stops after `most_s` at the latest, and leaves the calibration to say what is missing."""
     heard, types, source = _discovered(live, settings, choices)
     live.follow([*source.inputs.values(), *_transforms(types, choices)])
-    first, decoder = source.first_frame(), DepthDecoder(source.settings.tof, heard.warnings.append)
-    colour = (
-        ColourDecoder(source.settings.rgb, heard.warnings.append).from_message(first.rgb, first.rgb_info).calibration
-    )
+    decode = Decoders(source, source.settings.tof)
     depths: deque[tuple[float, Any]] = deque()
     end_s = time.monotonic() + most_s
     while time.monotonic() < end_s:
@@ -92,7 +89,7 @@ def record(
         heard.extend([_packed(each) if each.topic == source.inputs[RGB_IMAGE] else each for each in entries], types)
         for entry in (each for each in entries if each.topic == source.inputs[TOF_IMAGE]):
             with suppress(AdadsError):  # the calibration counts what cannot be read
-                capture = decoder.from_message(entry.message, first.tof_info, colour)
+                capture = decode.depth(entry.message)
                 depths.append((capture.stamp_ns / 1e9, shown_zones(capture.depth)))
         while len(depths) > heard.topics.get(source.inputs[TOF_IMAGE], Topic("", "", 0)).count:
             depths.popleft()

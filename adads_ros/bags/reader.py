@@ -6,21 +6,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from rosbags.interfaces import Connection
 
 from adads_ros.bags.folder import FrameFolder, find_frames
 from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording, Topic
 from adads_ros.bags.runs import run_numbers
-from adads_ros.bags.salvage import Record
 from adads_ros.bags.splits import find_splits
 from adads_ros.bags.storage import ZSTD_MAGIC, Part, is_bag, open_split, zstd
-from adads_ros.bags.types import COMPRESSED_IMAGE, deserialise, type_of
+from adads_ros.bags.topics import DEPTH_TYPES
+from adads_ros.bags.types import deserialise, type_of
 from adads_ros.errors import AdadsError
 from adads_ros.maps.arrays import Array
-from adads_ros.pipeline.messages import IMAGE, POINT_CLOUD
 from adads_ros.settings import Settings
 
-_OF_CAMERAS = (IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)
 _PAUSE_NS = 100_000_000  # between two runs
 
 
@@ -32,16 +29,6 @@ class _Stretch(NamedTuple):
     shift_ns: int
     """From the file's times to the recording's, which go on rising after a reset."""
 
-    def messages(self, wanted: list[Connection], start_ns: int, stop_ns: int) -> Iterator[Record]:
-        """Of the file's own times."""
-        by_key, times_ns = {each.id: each for each in wanted}, self.rows["time_ns"]
-        rows = self.rows[np.isin(self.rows["connection"], list(by_key)) & (times_ns >= start_ns) & (times_ns < stop_ns)]
-        if not len(rows):
-            return iter(())
-        if len(self.rows) == len(self.part.index.rows):
-            return self.part.messages(wanted, start_ns, stop_ns)
-        return ((by_key[row["connection"]], int(row["time_ns"]), data) for row, data in self.part.index.read(rows))
-
 
 class Bag(Recording):
     """A `Recording` in ROS 1's or ROS 2's files."""
@@ -52,40 +39,40 @@ class Bag(Recording):
         opened = (open_split(copies, stack, self._warn) for copies in find_splits(path, self._warn))
         parts = [part for part in opened if part and len(part.index.rows)]
         self.topics: dict[str, Topic] = {}
-        for connection in (each for part in parts for each in part.connections if each.msgcount):
-            known = self.topics.get(connection.topic, Topic(connection.topic, type_of(connection), 0))
-            self.topics[known.name] = Topic(known.name, known.type, known.count + connection.msgcount)
+        numbers = [self._numbered(part) for part in parts]
         if not self.topics:
             raise AdadsError("; ".join([f"{path} holds no readable message", *self.warnings]))
-        self._lay_out_runs(parts)
+        self._lay_out_runs(parts, numbers)
 
     def entries(self, topics: Collection[str], start_ns: int = 0, stop_ns: int = END_OF_TIME_NS) -> Iterator[Entry]:
         """The messages of these topics, in the order of their recording."""
-        for stretch in self._stretches:
-            part, _, shift_ns = stretch
-            wanted = [
-                each
-                for each in part.connections
-                if each.msgcount and each.topic in topics and type_of(each) == self.topics[each.topic].type
-            ]
-            span_ns = max(start_ns - shift_ns, 0), min(stop_ns - shift_ns, END_OF_TIME_NS)
+        kinds = {(name, topic.type) for name, topic in self.topics.items() if name in topics}
+        for part, rows, shift_ns in self._stretches:
+            wanted = {each.id: each for each in part.connections if (each.topic, type_of(each)) in kinds}
+            times_ns = rows["time_ns"] + shift_ns
+            chosen = rows[np.isin(rows["connection"], list(wanted)) & (times_ns >= start_ns) & (times_ns < stop_ns)]
             try:
-                for connection, time_ns, data in stretch.messages(wanted, *span_ns):
-                    if (message := self._decode(connection, data)) is not None:
-                        yield Entry(connection.topic, time_ns + shift_ns, message)
+                for row, data in part.index.read(chosen) if len(chosen) else ():
+                    if (message := self._decode(connection := wanted[row["connection"]], data)) is not None:
+                        yield Entry(connection.topic, int(row["time_ns"]) + shift_ns, message)
             except Exception:  # rosbags passes on whatever its parsers and decompressors raise
                 self._warn(f"{part.name} is damaged, and its messages after the damage are left out")
 
-    def _lay_out_runs(self, parts: list[Part]) -> None:
+    def _numbered(self, part: Part) -> Array:
+        """Add its messages to `topics`, and return the place of each one's topic there."""
+        keys = part.index.rows["connection"]
+        numbers = np.full(len(keys), -1)
+        for connection in part.connections:
+            if count := int(np.count_nonzero(own := keys == connection.id)):
+                known = self.topics.get(connection.topic, Topic(connection.topic, type_of(connection), 0))
+                self.topics[known.name] = Topic(known.name, known.type, known.count + count)
+                numbers[own] = list(self.topics).index(known.name)
+        return numbers
+
+    def _lay_out_runs(self, parts: list[Part], topics: list[Array]) -> None:
         """Each run follows the one before, whatever its own times are."""
-        numbers = {name: number for number, name in enumerate(self.topics)}
-        topics = []
-        for part in parts:
-            number_of = {each.id: numbers.get(each.topic, -1) for each in part.connections}
-            keys, which = np.unique(part.index.rows["connection"], return_inverse=True)
-            topics.append(np.array([number_of.get(key, -1) for key in keys.tolist()])[which])
         times_ns = np.concatenate([part.index.rows["time_ns"] for part in parts])
-        cameras = [numbers[name] for name, topic in self.topics.items() if topic.type in _OF_CAMERAS]
+        cameras = [number for number, topic in enumerate(self.topics.values()) if topic.type in DEPTH_TYPES]
         runs = run_numbers(np.concatenate(topics), times_ns, cameras)
         runs_by_part = np.split(runs, np.cumsum([len(each) for each in topics[:-1]], dtype=int))
         self._stretches: list[_Stretch] = []

@@ -1,15 +1,13 @@
-"""The files of a recording, each opened by rosbags if it is whole and salvaged if it is not."""
+"""The files of a recording, each opened by rosbags if it has a whole index, and else scanned."""
 
 import os
 import re
 import sys
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from rosbags import rosbag1
@@ -33,15 +31,12 @@ _MCAP_MAGIC = b"\x89MCAP0\r\n"
 Warn = Callable[[str], None]
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """One file of a recording."""
 
     name: str
-    connections: list[Connection]
+    connections: Collection[Connection]
     index: indexes.Index
-    messages: Callable[[Collection[Connection], int, int], Iterator[Record]]
-    """Those of some connections, from a time and before another."""
 
 
 def is_storage_file(path: Path) -> bool:
@@ -80,15 +75,16 @@ def _open_file(path: Path, stack: ExitStack, warn: Warn) -> Part:
     for magic, (open_whole, scan) in _FORMATS.items():
         if _starts_with(path, magic):
             try:
-                return open_whole(path, name, stack)
+                reader, index = open_whole(path, stack)
             except Exception:  # a damaged index fails in any way at all
-                return _salvaged(path, name, scan, warn)
+                return _scanned(path, name, scan, warn)
+            return Part(name, reader.connections, index)
     raise AdadsError(f"{name} is {'not an mcap, sqlite3 or ROS 1 bag' if path.stat().st_size else 'empty'}")
 
 
-def _open_ros1(path: Path, name: str, stack: ExitStack) -> Part:
-    reader = stack.enter_context(rosbag1.Reader(path))
-    return Part(name, list(reader.connections), indexes.of_ros1(reader), reader.messages)
+def _open_ros1(path: Path, stack: ExitStack) -> tuple[Any, indexes.Index]:
+    reader = _opened(rosbag1.Reader(path), stack)
+    return reader, indexes.of_ros1(reader)
 
 
 def _opened(reader: Any, stack: ExitStack) -> Any:
@@ -97,22 +93,20 @@ def _opened(reader: Any, stack: ExitStack) -> Any:
     return reader
 
 
-def _open_mcap(path: Path, name: str, stack: ExitStack) -> Part:
+def _open_mcap(path: Path, stack: ExitStack) -> tuple[Any, indexes.Index]:
     reader = _opened(McapReader(path), stack)
-    connections = list(reader.connections)
-    if any(chunk.channel_count for chunk in reader.chunks):
-        return Part(name, connections, indexes.of_mcap(reader), reader.messages)
-    # The fastwrite preset has no index, without which rosbags stops at the first message that is out of order.
-    return Part(name, connections, indexes.of_scan(lambda: reader.messages_scan(connections)), reader.messages_scan)
+    if not any(chunk.channel_count for chunk in reader.chunks):
+        raise EOFError("it has no index, as with the fastwrite preset")
+    return reader, indexes.of_mcap(reader)
 
 
-def _open_sqlite(path: Path, name: str, stack: ExitStack) -> Part:
+def _open_sqlite(path: Path, stack: ExitStack) -> tuple[Any, indexes.Index]:
     with path.open("rb") as stream:
         page_bytes = int.from_bytes(stream.read(18)[16:], "big")
     if path.stat().st_size % page_bytes:
         raise EOFError("the last page is cut short, which SQLite would fill with zeros")
     reader = _opened(Sqlite3Reader(Path(quote(str(path)))), stack)  # rosbags puts the path in a URI as it is
-    return Part(name, list(reader.connections), indexes.of_sqlite(reader), reader.messages)
+    return reader, indexes.of_sqlite(reader)
 
 
 _FORMATS = {
@@ -122,7 +116,7 @@ _FORMATS = {
 }
 
 
-def _salvaged(path: Path, name: str, scan: Callable[[Path], Iterator[Record]], warn: Warn) -> Part:
+def _scanned(path: Path, name: str, scan: Callable[[Path], Iterator[Record]], warn: Warn) -> Part:
     connections: dict[int, Connection] = {}
     whole = False
 
@@ -135,15 +129,10 @@ def _salvaged(path: Path, name: str, scan: Callable[[Path], Iterator[Record]], w
             # rosbags also refuses a whole mcap, if the recorder did not know one topic's definition.
             whole = _ends_with(path, _MCAP_MAGIC)
 
-    def messages(wanted: Collection[Connection], start_ns: int, stop_ns: int) -> Iterator[Record]:
-        keys = {connection.id for connection in wanted}
-        return (record for record in readable() if record[0].id in keys and start_ns <= record[1] < stop_ns)
-
     index = indexes.of_scan(readable)
     if not whole:
         warn(f"{name} is truncated or damaged: {len(index.rows)} messages before the damage are readable")
-    counts = Counter(index.rows["connection"].tolist())
-    return Part(name, [connections[key]._replace(msgcount=n) for key, n in counts.items()], index, messages)
+    return Part(name, list(connections.values()), index)
 
 
 def _unpacked(path: Path, stack: ExitStack, warn: Warn) -> Path:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from adads_ros.bags.frames import FrameSource, Selection
     from adads_ros.bags.truth import Truth
     from adads_ros.pipeline.process import Pipeline
-    from adads_ros.report.report import Report
     from adads_ros.settings import Settings
 
 
@@ -63,13 +62,6 @@ def is_recording(path: Path, args: argparse.Namespace, settings: "Settings") -> 
     return bool(in_a_rig) or not as_data_set or not frames[0]["tof"].stem.lower().endswith("_lr")
 
 
-def evaluate_bag_from(path: Path, args: argparse.Namespace, settings: "Settings") -> "Report":
-    from adads_ros.bags.evaluate import evaluate
-
-    with open_with_truth(path, args, settings) as opened:
-        return evaluate(*opened)
-
-
 @contextmanager
 def open_with_truth(
     path: Path, args: argparse.Namespace, settings: "Settings"
@@ -77,7 +69,6 @@ def open_with_truth(
     from adads_ros.bags.frames import FrameSource
     from adads_ros.bags.reader import open_bag
     from adads_ros.bags.truth import Truth
-    from adads_ros.pipeline import process
     from adads_ros.settings_files import load_settings
 
     settings, selection = settings.updated({"output.rate": "tof"}), selection_from(args)
@@ -86,8 +77,7 @@ def open_with_truth(
         if args.truth_param and not (args.truth or bag.truth):
             raise AdadsError("--truth-param needs --truth")
         source = FrameSource(bag, settings, selection, args.truth)
-        pipeline = process.Pipeline(source.settings, process.load_upsampler(settings), source.warnings.append)
-        yield source, pipeline, Truth(source, truth_sensor) if source.truth else None
+        yield source, source.pipeline(), Truth(source, truth_sensor) if source.truth else None
 
 
 def selection_from(args: argparse.Namespace) -> "Selection":

@@ -1,5 +1,7 @@
 """Whether depth is z or distance along the ray. Read the wrong way, walls and floors are curved."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from adads_ros.geometry.camera import Camera
@@ -10,7 +12,14 @@ _FLAT, _CLEARLY = 0.02, 1.3  # the misfit of a patch that may be a plane, and ho
 _LEAST_VOTES = 5
 
 
-def radial_votes(ranges: Array, camera: Camera) -> list[bool]:
+def looks_radial(ranges: Iterable[Array], camera: Camera) -> bool | None:
+    """From frames as the sensor gave them. None unless four in five of their planes agree."""
+    votes = [vote for frame in ranges for vote in _votes(frame, camera)]
+    share = np.mean(votes) if len(votes) >= _LEAST_VOTES else 0.5
+    return bool(share > 0.5) if abs(share - 0.5) >= 0.3 else None
+
+
+def _votes(ranges: Array, camera: Camera) -> list[bool]:
     """For each patch that is a plane under one reading and clearly not under the other: is that the radial one?"""
     step, votes = max(camera.width // _MAX_CELLS_ACROSS, 1), []
     ranges, x, y, gain = (each[::step, ::step] for each in (ranges, *camera.rays, camera.z_per_range))
@@ -27,12 +36,6 @@ def radial_votes(ranges: Array, camera: Camera) -> list[bool]:
         if min(as_z, as_radial) < _FLAT and max(as_z, as_radial) > _CLEARLY * min(as_z, as_radial):
             votes.append(as_radial < as_z)
     return votes
-
-
-def looks_radial(votes: list[bool]) -> bool | None:
-    """None unless four in five agree."""
-    share = np.mean(votes) if len(votes) >= _LEAST_VOTES else 0.5
-    return bool(share > 0.5) if abs(share - 0.5) >= 0.3 else None
 
 
 def _misfit(plane: Array, nearness: Array) -> float:

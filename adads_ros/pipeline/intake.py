@@ -19,7 +19,7 @@ TF_STATIC, TF = "/tf_static", "/tf"
 
 _CONFIDENCE_TOLERANCE_S = 0.005
 _MAX_AWAITING = 30
-TF_PATIENCE_NS = 300_000_000
+_TF_PATIENCE_NS = 300_000_000
 """How long a frame waits for the transform at its stamps."""
 
 
@@ -50,15 +50,20 @@ class Intake:
     """Caches CameraInfo and TF, and pairs the images. Decodes nothing, so it is quick."""
 
     def __init__(self, settings: Settings, make_pairer: Callable[[SyncSettings], Pairer] = Pairer) -> None:
-        self._make_pairer, self.tof_settings = make_pairer, settings.tof
+        self._make_pairer, self.settings = make_pairer, settings
         self._infos: dict[str, Any] = {}
         self._transforms = TransformTree()
         self._frame_ids: tuple[str, str] | None = None
         self._pair_by(settings.sync, earlier_runs=0)
 
-    def restart(self, sync: SyncSettings) -> None:
-        """Drop the waiting images and pair by these settings from now on. CameraInfo and TF stay."""
-        self._pair_by(sync, earlier_runs=self.run + 1)
+    def apply(self, settings: Settings) -> None:
+        if settings.sync != self.settings.sync:
+            self._pair_by(settings.sync, earlier_runs=self.run + 1)
+        self.settings = settings
+
+    def restart(self) -> None:
+        """Drop the waiting images. CameraInfo and TF stay."""
+        self._pair_by(self.settings.sync, earlier_runs=self.run + 1)
 
     def _pair_by(self, sync: SyncSettings, earlier_runs: int) -> None:
         self.pairer, self._earlier_runs = self._make_pairer(sync), earlier_runs
@@ -78,16 +83,21 @@ class Intake:
         )
 
     @property
+    def carries(self) -> bool:
+        """Whether each colour frame also comes out by itself. Without stamps an answer's age would be unknown."""
+        return self.settings.output.rate == "rgb" and not self.pairer.is_repeating(RGB_IMAGE)
+
+    @property
     def follows_tf(self) -> bool:
         """False while the pose is known without /tf."""
-        return needs_tf(self.tof_settings) and not (self._frame_ids and self._transforms.is_static(*self._frame_ids))
+        return needs_tf(self.settings.tof) and not (self._frame_ids and self._transforms.is_static(*self._frame_ids))
 
     def add(self, topic: str, message: Any, arrived_ns: int | None = None) -> list[Frame]:
         """Take a message of one of this module's topics, and return the frames that it completes."""
         now_ns = time.monotonic_ns() if arrived_ns is None else arrived_ns
         if topic == RGB_IMAGE:
             self._hold(self.pairer.add(topic, stamp_ns(message), message, now_ns))
-        elif topic == TOF_IMAGE and self.tof_settings.confidence == "none":
+        elif topic == TOF_IMAGE and self.settings.tof.confidence == "none":
             self._add_tof([Pair(message, None, 0.0, now_ns)])
         elif topic in (TOF_IMAGE, TOF_CONFIDENCE):
             self._add_tof(self.confidence_pairer.add(topic, stamp_ns(message), message, now_ns))
@@ -95,7 +105,8 @@ class Intake:
             self._transforms = self._transforms.updated(message, static=topic == TF_STATIC)
         else:
             self._infos[topic] = message
-        return self._released(now_ns)
+        alone = [self.frame_of(message, None, now_ns)] if topic == RGB_IMAGE and self.carries else []
+        return alone + self._released(now_ns)
 
     def flush(self, now_ns: float = math.inf) -> list[Frame]:
         """The frames that have waited long enough for a nearer partner or a transform. By default, all of them."""
@@ -116,7 +127,7 @@ class Intake:
 
     def _must_wait(self, frame: Frame, now_ns: float) -> bool:
         crowded = len(self._awaiting_tf) > max(self.pairer.settings.queue_size, _MAX_AWAITING)
-        if crowded or not needs_tf(self.tof_settings) or now_ns - frame.arrived_ns > TF_PATIENCE_NS:
+        if crowded or not needs_tf(self.settings.tof) or now_ns - frame.arrived_ns > _TF_PATIENCE_NS:
             return False
         self._frame_ids = frame.rgb.header.frame_id, frame.tof.header.frame_id
         rgb_ns = stamp_ns(frame.rgb)

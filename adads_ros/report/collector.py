@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from adads_ros.errors import AdadsError
-from adads_ros.maps.arrays import Array
 from adads_ros.report.measures import figure_name
-from adads_ros.report.pictures import Example
+from adads_ros.report.pictures import Example, Images
 from adads_ros.report.report import Basis, FrameFigures, Report, summarise
 
 _SHOWN = 2
@@ -23,21 +22,9 @@ class Collector:
         self._extremes: list[Example] = []
 
     def add(
-        self,
-        name: str,
-        scores: Mapping[str, Mapping[str, float]],
-        *,
-        rgb: Array,
-        measured: Array,
-        depths: Mapping[str, Array],
-        uncertainty: Array,
-        truth: Array | None = None,
-        time_s: float | None = None,
+        self, name: str, scores: Mapping[str, Mapping[str, float]], images: Images | None, time_s: float | None = None
     ) -> None:
-        """`scores` and `depths` go by method: `adads`, `bicubic`, `classical` and any others.
-
-        All the images have one field of view.
-        """
+        """`scores` go by method: `adads`, `bicubic`, `classical` and any others."""
         figures = {
             figure_name(method, measure): float(value)
             for method, measures in scores.items()
@@ -47,8 +34,8 @@ class Collector:
         self._methods |= dict.fromkeys(scores)
         self.frames.append(FrameFigures(name, time_s, figures))
         self._ranked_by = self._ranked_by or next((measure for measure in _RANKINGS if measure in figures), "")
-        if self._ranked_by in figures:
-            example = Example.shrunk(name, figures, rgb, measured, depths, uncertainty, truth)
+        if images and self._ranked_by in figures:
+            example = Example(name, figures, images.shrunk())
             self._extremes = sorted([*self._extremes, example], key=lambda each: each.figures[self._ranked_by])
             del self._extremes[_SHOWN:-_SHOWN]
 
@@ -61,21 +48,10 @@ class Collector:
         ]
         self._extremes = [] if self._ranked_by in names else self._extremes
 
-    def report(
-        self,
-        title: str,
-        *,
-        basis: Basis,
-        facts: Mapping[str, Any],
-        notes: Sequence[str] = (),
-        figures: Mapping[str, float] | None = None,
-        overlay: tuple[str, Array] | None = None,
-    ) -> Report:
-        """`figures` are those of the whole run, which no frame has."""
+    def report(self, title: str, basis: Basis, facts: Mapping[str, Any], notes: Sequence[str], **run: float) -> Report:
+        """`run` are the figures of the whole run, which no frame has."""
         if not self.frames:
             raise AdadsError("no frame was evaluated")
-        half = len(self._extremes) // 2
+        half, figures = len(self._extremes) // 2, summarise(self.frames) | run
         best, worst = self._extremes[:half], self._extremes[half:][::-1]
-        summary = {**summarise(self.frames), **(figures or {})}
-        methods = list(self._methods)
-        return Report(title, basis, methods, summary, facts, notes, self.frames, self._ranked_by, best, worst, overlay)
+        return Report(title, basis, [*self._methods], figures, facts, notes, self.frames, self._ranked_by, best, worst)

@@ -14,6 +14,7 @@ from adads_ros.evaluation.protocols import DEFAULTS, parse_protocols
 from adads_ros.evaluation.published import quotations
 from adads_ros.pipeline.process import load_upsampler
 from adads_ros.report.collector import Collector
+from adads_ros.report.pictures import Images
 from adads_ros.report.report import Report
 from adads_ros.settings import Settings
 
@@ -33,15 +34,9 @@ def evaluate_dataset(
     collectors = {protocol.name: Collector() for protocol in protocols}
     for entry in tqdm(entries, unit="frame", leave=False, disable=None):
         for trial in try_frame(entry, protocols, upsampler, others):
-            collectors[trial.protocol.name].add(
-                entry.name,
-                trial.scores,
-                rgb=trial.frame.rgb,
-                measured=trial.measured,
-                depths={name: depth for name, depth in trial.depths.items() if name not in others},
-                uncertainty=trial.uncertainty,
-                truth=trial.frame.truth,
-            )
+            depths = {name: depth for name, depth in trial.depths.items() if name not in others}
+            images = Images(trial.frame.rgb, trial.measured, depths, trial.uncertainty, trial.frame.truth)
+            collectors[trial.protocol.name].add(entry.name, trial.scores, images)
 
     facts = {"data": str(root), "layout": layout, "architecture": upsampler.kind, "model": settings.model}
     facts |= {"second_stage": str(settings.second_stage), "device": upsampler.device, "backend": upsampler.backend}
@@ -64,9 +59,7 @@ def _evenly(entries: list[Entry], count: int) -> list[Entry]:
 
 
 def _unused(settings: Settings) -> list[str]:
-    defaults = Settings().values()
-    names = [name for name, value in settings.values().items() if value != defaults[name]]
-    unused = ", ".join(name for name in names if name not in _MODEL_SETTINGS)
+    unused = ", ".join(name for name in settings.changes() if name not in _MODEL_SETTINGS)
     return [f"A data set is already registered and metric, so these settings did nothing: {unused}."] if unused else []
 
 

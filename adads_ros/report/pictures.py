@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -17,45 +16,37 @@ from adads_ros.report.measures import METHODS, OURS
 _WIDTH_PX = 480
 
 
-@dataclass(frozen=True)
-class Example:
-    """A small copy of a frame. It stays in metres until the scales are known."""
+class Images(NamedTuple):
+    """A frame's, all with one field of view. They stay in metres until the scales are known."""
 
-    name: str
-    figures: Mapping[str, float]
     rgb: Array
     measured: Array
     depths: Mapping[str, Array]
+    """By method."""
     uncertainty: Array
     truth: Array | None
 
-    @classmethod
-    def shrunk(
-        cls,
-        name: str,
-        figures: Mapping[str, float],
-        rgb: Array,
-        measured: Array,
-        depths: Mapping[str, Array],
-        uncertainty: Array,
-        truth: Array | None,
-    ) -> "Example":
-        scale = min(1, _WIDTH_PX / max(rgb.shape[:2]))
-        size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
+    def shrunk(self) -> "Images":
+        scale = min(1, _WIDTH_PX / max(self.rgb.shape[:2]))
+        size = [max(1, round(side * scale)) for side in self.rgb.shape[1::-1]]
 
         def small(metres: Array) -> Array:
             picked = resize_nearest(metres, *size)
             return np.where(picked > 0, picked, np.float32(np.nan))
 
-        return cls(
-            name,
-            figures,
-            cv2.resize(rgb, size, interpolation=cv2.INTER_AREA),
-            small(measured),
-            {method: small(depth) for method, depth in depths.items()},
-            small(uncertainty),
-            None if truth is None else small(truth),
+        return Images(
+            cv2.resize(self.rgb, size, interpolation=cv2.INTER_AREA),
+            small(self.measured),
+            {method: small(depth) for method, depth in self.depths.items()},
+            small(self.uncertainty),
+            None if self.truth is None else small(self.truth),
         )
+
+
+class Example(NamedTuple):
+    name: str
+    figures: Mapping[str, float]
+    images: Images
 
 
 class Picture(NamedTuple):
@@ -74,11 +65,11 @@ class Scales:
     """One scale for depth and one for error and uncertainty, fitted to all the examples together."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
-        measured = np.concatenate([example.measured.ravel() for example in examples])
+        measured = np.concatenate([example.images.measured.ravel() for example in examples])
         self._range_m = previews.depth_range_m(measured)
         self._full_error_m = float(f"{0.1 * np.sqrt(np.prod(self._range_m)):.1g}")
 
-    def pictures(self, example: Example) -> list[Picture]:
+    def pictures(self, example: Images) -> list[Picture]:
         """Depth first and error after, so that with truth each method's error is beneath its depth."""
         depths = {METHODS.get(method, method): depth for method, depth in example.depths.items()}
         shown = {"Colour": example.rgb, "Sensor": self._depth(example.measured)}

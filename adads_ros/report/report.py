@@ -37,7 +37,7 @@ class Report:
     ranked_by: str
     best: Sequence[Example]
     worst: Sequence[Example]
-    overlay: tuple[str, Array] | None
+    overlay: tuple[str, Array] | None = None
     """A frame's name, and its measured depth edges drawn on its colour image."""
     rig: RigCheck | None = None
     """None for a data set, which is registered already."""

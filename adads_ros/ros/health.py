@@ -54,10 +54,8 @@ def _stall(session: Session) -> str:
 
 def _unanswered(session: Session) -> str:
     processor = session.processor
-    if (
-        not (session.carries and processor.inference.count > 1 and processor.inference.rate_hz)
-        or processor.latency.silent_s < PATIENCE_S
-    ):
+    measures = session.intake.carries and processor.inference.count > 1 and processor.inference.rate_hz
+    if not measures or processor.latency.silent_s < PATIENCE_S:
         return ""
     return (
         "the model's answers are too old to carry when they are ready: raise output.max_carry_s, or lower output.scale"

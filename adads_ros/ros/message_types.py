@@ -1,12 +1,26 @@
 """The pipeline's messages as rclpy's classes."""
 
 import array
+import importlib
+import os
 from functools import cache
 from typing import Any
 
-from adads_ros.decoding.ros_packages import import_ros_package
+from adads_ros.errors import AdadsError
 from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.messages import Messages
+
+
+def import_ros_package(module: str, purpose: str) -> Any:
+    """For those that have no wheel, when their feature is asked for. An error says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except (ImportError, AttributeError, SystemError) as error:  # NumPy 2 breaks older builds in all three ways
+        package, distribution = module.partition(".")[0], os.environ.get("ROS_DISTRO", "$ROS_DISTRO")
+        raise AdadsError(
+            f"{purpose} needs {package}, which cannot be imported ({error}): "
+            f"`sudo apt install ros-{distribution}-{package.replace('_', '-')}`"
+        ) from error
 
 
 @cache

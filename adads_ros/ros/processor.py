@@ -9,7 +9,7 @@ import numpy as np
 
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.carrier import NothingToCarryError
-from adads_ros.pipeline.intake import Frame
+from adads_ros.pipeline.intake import Frame, Intake
 from adads_ros.pipeline.outputs import BRING_UP_TOPICS, STATUS_TOPIC, Outputs
 from adads_ros.pipeline.process import Pipeline
 from adads_ros.pipeline.results import Result
@@ -45,16 +45,14 @@ class _Job(NamedTuple):
 
     stream: Stream
     frame: Frame
-    carried: bool = True
+    carried: bool
 
 
 class Processor:
     """Whatever goes wrong costs one frame. Only the executor's thread offers frames."""
 
-    def __init__(
-        self, pipeline: Pipeline, publishers: Publishers, warn: Callable[[str], None], current_run: Callable[[], int]
-    ) -> None:
-        self._pipeline, self._publishers, self._warn, self._current_run = pipeline, publishers, warn, current_run
+    def __init__(self, pipeline: Pipeline, publishers: Publishers, intake: Intake, warn: Callable[[str], None]) -> None:
+        self._pipeline, self._publishers, self._intake, self._warn = pipeline, publishers, intake, warn
         self._outputs = Outputs(MESSAGES)
         self.worker = Worker(partial(self._attempt, self._process_pair), self._period_s)
         self.carrier = Worker(partial(self._attempt, self._process_colour), self._period_s)
@@ -80,14 +78,14 @@ class Processor:
         self.worker.stop()
         self.carrier.stop()
 
-    def offer(self, frame: Frame, *, carried: bool) -> None:
+    def offer(self, frame: Frame) -> None:
+        job = _Job(self._pipeline.stream_for(frame), frame, self._intake.carries)
         # Without subscribers a pair is still checked now and then, so that the diagnostics can name a fault.
         checked_s = max(self.succeeded_s, self.failure.time_s if self.failure else self.succeeded_s)
-        if not self.idle or frame.arrived_ns / 1e9 - checked_s > _IDLE_PERIOD_S or self._publishers.subscribed():
-            self.worker.offer(_Job(self._pipeline.stream_for(frame), frame, carried))
-
-    def offer_colour(self, frame: Frame) -> None:
-        self.carrier.offer(_Job(self._pipeline.stream_for(frame), frame))
+        if frame.tof is None:
+            self.carrier.offer(job)
+        elif not self.idle or frame.arrived_ns / 1e9 - checked_s > _IDLE_PERIOD_S or self._publishers.subscribed():
+            self.worker.offer(job)
 
     def _period_s(self) -> float:
         rate_hz = self._pipeline.settings.max_rate_hz
@@ -140,7 +138,7 @@ class Processor:
             self._finished_colour = None
 
     def _is_current(self, job: _Job) -> bool:
-        return job.frame.run == self._current_run()
+        return job.frame.run == self._intake.run
 
     def _publish(self, result: Result, job: _Job, wanted: list[str]) -> None:
         if not self._is_current(job):

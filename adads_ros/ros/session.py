@@ -9,7 +9,7 @@ from rclpy.lifecycle import LifecycleNode
 
 from adads_ros.errors import AdadsError
 from adads_ros.inference.estimate import AnyModel
-from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TOF_INFO, Frame, Intake
+from adads_ros.pipeline.intake import RGB_INFO, TOF_INFO, Frame, Intake
 from adads_ros.pipeline.process import Pipeline
 from adads_ros.pipeline.rig_sources import topic_warning
 from adads_ros.ros.inputs import Inputs
@@ -32,16 +32,11 @@ class Session:
         """Each pair's skew."""
         self.publishers = Publishers(node)
         self.pipeline = Pipeline(settings, model, warn)
-        self.processor = Processor(self.pipeline, self.publishers, warn, lambda: self.intake.run)
+        self.processor = Processor(self.pipeline, self.publishers, self.intake, warn)
 
     @property
     def settings(self) -> Settings:
         return self.pipeline.settings
-
-    @property
-    def carries(self) -> bool:
-        """Without stamps an answer's age is unknown, so only pairs are answered."""
-        return self.settings.output.rate == "rgb" and not self.intake.pairer.is_repeating(RGB_IMAGE)
 
     def activate(self) -> None:
         self.pairs = Meter()
@@ -52,7 +47,7 @@ class Session:
     def deactivate(self) -> None:
         self.active = False
         self.inputs.close()
-        self.intake.restart(self.settings.sync)
+        self.intake.restart()
         self.processor.pause()
 
     def close(self) -> None:
@@ -66,9 +61,8 @@ class Session:
         if fixed := [name for name in FIXED_ONCE_CONFIGURED if old[name] != new[name]]:
             raise AdadsError(f"{fixed[0]} is read on configure: deactivate and clean up the node, then set it")
         stream = self.pipeline.stream.with_settings(settings)
-        if settings.sync != self.settings.sync:
-            self.intake.restart(settings.sync)
-        self.pipeline.stream, self.intake.tof_settings = stream, settings.tof
+        self.intake.apply(settings)
+        self.pipeline.stream = stream
 
     def tick(self) -> None:
         """Release the frames that have waited long enough, and listen to /tf only while it may matter."""
@@ -79,17 +73,15 @@ class Session:
                 self.inputs.follow_publishers()
 
     def _receive(self, topic: str, message: Any) -> None:
-        frames = self.intake.add(topic, message)
         if topic in (RGB_INFO, TOF_INFO):
             camera = topic.partition("/")[0]
             image = self.inputs.name(f"{camera}/image")
             if warning := topic_warning(camera, image, message, getattr(self.settings, camera)):
                 self.pipeline.warn(warning)
-        if topic == RGB_IMAGE and self.carries:
-            self.processor.offer_colour(self.intake.frame_of(message, None, time.monotonic_ns()))
-        self._offer(frames)
+        self._offer(self.intake.add(topic, message))
 
     def _offer(self, frames: list[Frame]) -> None:
         for frame in frames:
-            self.pairs.add(frame.skew_s)
-            self.processor.offer(frame, carried=self.carries)
+            if frame.tof is not None:
+                self.pairs.add(frame.skew_s)
+            self.processor.offer(frame)

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 from builtin_interfaces.msg import Time
 
-from adads_ros.decoding.ros_packages import import_ros_package
 from adads_ros.pipeline.pairing import Pairer, Stamped
+from adads_ros.ros.message_types import import_ros_package
 from adads_ros.settings import SyncSettings
 
 _MAX_STAMP_NS = 2**31 * 10**9

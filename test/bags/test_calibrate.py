@@ -144,6 +144,17 @@ def test_a_recording_without_evidence_is_refused_and_nothing_is_written(calibrat
     assert [path.name for path in tmp_path.iterdir()] == ["bag0"]
 
 
+def test_runs_that_share_their_stamps_are_not_mixed(adads, tmp_path):
+    other, rng = cluttered(50), np.random.default_rng(0)
+    depth, rgb = other.sense(rng)[0], other.photograph(rng)
+    earlier = [view for t in range(8) for view in ((TOF, t, t, depth), (RGB, t + 0.01, t + 0.01, rgb))]
+    bag = write(tmp_path / "bag", rows_of(earlier) + stills(), by_time=False)
+    result = adads("calibrate", bag, "--out", tmp_path / "rig.yaml", "--json")
+    assert "only its longest run is used" in result.err
+    assert json.loads(result.out)["views"] == 10
+    assert misplacement_px(json.loads(result.out)["pose"]) < 0.7
+
+
 def test_an_input_is_never_overwritten(calibrate, tmp_path):
     (tmp_path / "rig.yaml").write_text("tof: {scale: 1.0}")
     assert "is an input" in calibrate(rows_of([]), "--config", tmp_path / "rig.yaml").err

@@ -118,6 +118,13 @@ def test_no_answer_is_carried_into_the_next_run(tmp_path):
         pipeline(frames[3])
 
 
+def test_a_pair_that_still_waits_for_tf_when_the_stamps_jump_back_costs_the_next_run_nothing(tmp_path):
+    rows = [row for row in scene_rows(0) if "tf" not in row[0]] + run_rows(1, 10) + run_rows(2, 10)
+    rows = [(topic, START_NS + index * 10**7, message) for index, (topic, _, message) in enumerate(rows)]
+    frames = frames_of(write(tmp_path / "bag", rows), {"output.rate": "rgb"})
+    assert [pixels(frame.rgb).max() for frame in frames] == [1] * 10 + [2] * 10
+
+
 def test_a_replay_plays_in_the_same_order(adads, tmp_path):
     path = recorded(tmp_path / "bag", run_rows(1, 4) + run_rows(2, 4))
     assert adads("replay", path, "--out", tmp_path / "out", "--topics", "depth/image").status == 0

@@ -11,6 +11,7 @@ from PIL import Image
 from adads_ros.errors import AdadsError
 from adads_ros.report.collector import Collector
 from adads_ros.report.page import write_json, write_page
+from adads_ros.report.pictures import Images
 from adads_ros.report.plots import HEIGHT, WIDTH, plots
 from adads_ros.report.report import FrameFigures
 from adads_ros.report.thresholds import Threshold
@@ -22,14 +23,11 @@ def report_of(errors, bicubic=(0.1, 0.1), classical=(0.08, 0.08), title="scenes"
     for index, ours in enumerate(errors):
         given = {"adads": ours, "bicubic": bicubic, "classical": classical, "<b>variant</b>": (0.5, float("nan"))}
         depth = np.full((12, 16), index + 1, np.float32)
+        depths = dict.fromkeys(("adads", "bicubic", "classical"), depth)
         collector.add(
             name.format(index),
             {method: {"rmse_m": rmse, "mae_m": mae} for method, (rmse, mae) in given.items()},
-            rgb=np.zeros((12, 16, 3), np.uint8),
-            measured=depth[::4, ::4],
-            depths=dict.fromkeys(("adads", "bicubic", "classical"), depth),
-            uncertainty=depth / 100,
-            truth=depth,
+            Images(np.zeros((12, 16, 3), np.uint8), depth[::4, ::4], depths, depth / 100, depth),
         )
     return collector.report(title, basis="truth", facts={"<u>": "<i>"}, notes=["<marquee>"])
 

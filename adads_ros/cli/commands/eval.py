@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adads_ros.cli.bag_options import add_bag_eval_arguments, evaluate_bag_from, is_recording
+from adads_ros.cli.bag_options import add_bag_eval_arguments, is_recording, open_with_truth
 from adads_ros.cli.options import add_settings_arguments, settings_from
 from adads_ros.cli.outputs import data_files, files_assigned, files_named, output_files, recording_files
 from adads_ros.cli.report_options import add_report_arguments, check_report_arguments, deliver
@@ -36,6 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from adads_ros.bags.evaluate import evaluate
+
     named = *files_assigned(args.truth_param), *files_named({"c": args.regression, "a": args.depth_anything})
     settings = settings_from(args)
     files = output_files(args, settings, named, recording_files(args.source), data_files(args.source))
@@ -44,7 +46,8 @@ def run(args: argparse.Namespace) -> int:
         raise AdadsError(f"{args.source} does not exist")
     if not args.dataset and is_recording(args.source, args, settings):
         _refuse(args, _add_dataset_arguments, "a data set's folder")
-        reports = [evaluate_bag_from(args.source, args, settings)]
+        with open_with_truth(args.source, args, settings) as opened:
+            reports = [evaluate(*opened)]
     else:
         _refuse(args, add_bag_eval_arguments, "a bag")
         reports = _evaluate_dataset(args, settings)

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from adads_ros.bags.frames import FrameSource
     from adads_ros.bags.reader import open_bag
     from adads_ros.bags.replay import NODE, replay
-    from adads_ros.pipeline import outputs, process
+    from adads_ros.pipeline import outputs
 
     settings, selection = settings_from(args), selection_from(args)
     topics = tuple(dict.fromkeys(name.removeprefix(f"{NODE}/") for name in args.topics or outputs.TOPICS))
@@ -53,8 +53,7 @@ def run(args: argparse.Namespace) -> int:
     destinations.claim(args.bag)
     with open_bag(args.bag, settings) as bag:
         source = FrameSource(bag, settings, selection)
-        pipeline = process.Pipeline(source.settings, process.load_upsampler(settings), source.warnings.append)
-        outcome = replay(source, pipeline, destinations)
+        outcome = replay(source, source.pipeline(), destinations)
     for role, topic in source.inputs.items():
         print(f"{role:<16} {topic}")
     for loss in source.losses():
