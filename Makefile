@@ -1,7 +1,9 @@
 # `make demo` and `make test` do the set-up they need. To use your own ROS 2, source it first.
 
 PYTHON ?= python3
-EXTRAS ?= demo video train eval paper onnx dev
+# `make demo` by itself leaves out the extras that bring torch.
+EXTRAS ?= demo video eval $(if $(filter-out demo,$(MAKECMDGOALS)),train paper onnx dev)
+INSTALLED := $(shell cat .venv/.ready 2>/dev/null)
 # Which ROS 2 to take from PyPI where none is sourced: jazzy or kilted.
 ROS_WHEELS ?= jazzy
 
@@ -12,7 +14,7 @@ RUN := scripts/activated
 WORKERS ?= logical
 PYTEST := $(RUN) python -m pytest -n $(WORKERS) --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test coverage lint soak overhead graphs gpu gpu-wheels setup
+.PHONY: demo test coverage lint soak overhead graphs gpu gpu-wheels setup more-extras
 
 demo: setup
 	$(RUN) adads demo
@@ -50,10 +52,12 @@ gpu-wheels: setup
 
 setup: .venv/.ready
 
+# This file lists the extras that are installed.
+.venv/.ready: $(if $(filter-out $(INSTALLED),$(EXTRAS)),more-extras)
 .venv/.ready: setup.cfg package.xml CMakeLists.txt msg/FrameStatus.msg scripts/setup_venv.py | .venv/bin/pip
-	.venv/bin/python scripts/setup_venv.py $(ROS_WHEELS) $(EXTRAS)
+	.venv/bin/python scripts/setup_venv.py $(ROS_WHEELS) $(sort $(INSTALLED) $(EXTRAS))
 	-$(RUN) adads fetch
-	touch $@
+	echo $(sort $(INSTALLED) $(EXTRAS)) > $@
 
 .venv/bin/pip:
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv

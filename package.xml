@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>adads_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Sharp metric depth, uncertainty and point clouds from a colour image and a coarse ToF frame.</description>
   <maintainer email="adads_ros@example.org">The adads_ros project</maintainer>
   <license file="LICENSE">Apache-2.0</license>

@@ -104,8 +104,10 @@ def expose_message() -> None:
 
 
 def pip_install(*arguments: str) -> None:
-    """Install, holding torch and NumPy at the versions that are already here."""
-    held = [name for name in ("torch", "numpy") if importlib.util.find_spec(name)]
+    """Install, holding torch and the system's NumPy at their versions. A later extra may need to lower ours."""
+    held = ["torch"] if importlib.util.find_spec("torch") else []
+    if (numpy := importlib.util.find_spec("numpy")) and not Path(str(numpy.origin)).is_relative_to(VENV):
+        held.append("numpy")
     constraints = VENV / "constraints.txt"
     constraints.write_text("".join(f"{name}=={importlib.metadata.version(name)}\n" for name in held))
     if arguments:

@@ -1,6 +1,7 @@
-"""The version, and the container's entry point."""
+"""The version, the set-up, and the container's entry point."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,30 @@ ROOT = Path(__file__).parents[1]
 
 def test_the_version_is_that_of_package_xml():
     assert f"<version>{adads_ros.__version__}</version>" in (ROOT / "package.xml").read_text()
+    assert f"\n## {adads_ros.__version__}\n" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("installed", "arguments", "extras"),
+    [
+        (None, "demo", "demo eval video"),
+        ("demo eval video", "demo", None),
+        ("demo eval video", "test", "demo dev eval onnx paper train video"),
+        ("demo dev eval onnx paper train video", "demo", None),
+        ("", "setup EXTRAS=", None),
+        ("video", "setup EXTRAS=onnx", "onnx video"),
+    ],
+)
+def test_make_installs_the_extras_that_are_missing(tmp_path, installed, arguments, extras):
+    for name in ("setup.cfg", "package.xml", "CMakeLists.txt", "msg", "scripts"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    if installed is not None:
+        (tmp_path / ".venv/bin").mkdir(parents=True)
+        (tmp_path / ".venv/bin/pip").touch()
+        (tmp_path / ".venv/.ready").write_text(installed)
+    command = ["make", "--dry-run", "--file", ROOT / "Makefile", *arguments.split()]
+    plan = subprocess.check_output(command, cwd=tmp_path, env={"PATH": os.environ["PATH"]}, text=True)
+    assert re.findall("setup_venv.py jazzy (.*)", plan) == ([extras] if extras else [])
 
 
 @pytest.mark.parametrize(
