@@ -1,4 +1,4 @@
-"""What a robot may act on. docs/node.md states the contract that these functions hold."""
+"""What a robot may act on. docs/contract.md states the contract that these functions hold."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The node's manual says what the code does."""
+"""The manual says what the code does, and its links lead somewhere."""
 
 import ast
 import re
@@ -59,3 +59,20 @@ def test_every_message_in_the_troubleshooting_page_is_one_of_ours():
         messages = [message for row in rows("troubleshooting.md", heading) for message in quoted(row[0])]
         assert messages
         assert [message for message in messages if message not in strings] == []
+
+
+def anchors(path):
+    prose = re.sub("```.*?```", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
+    headings = re.findall("^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading_and_every_page_and_picture_has_one():
+    reached = set()
+    for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+            target = (path.parent / name).resolve() if name else path
+            assert target.exists(), f"{path.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{path.name} links to {name}#{anchor}"
+            reached.add(target)
+    assert set(ROOT.glob("docs/**/*.*")) <= reached
