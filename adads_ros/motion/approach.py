@@ -10,12 +10,11 @@ _STRIDE = 2  # pixels between samples
 _BAND = 0.2  # of log depth, which one thing may span
 _MOVING = 0.6  # pixels that a thing has moved by itself
 _FLOW_ERROR, _SAMPLES_A_WITNESS = 0.15, 16  # in pixels; and how many samples share one error
-_MAX_APPROACH = 0.3
 _STILL_CENTRE = np.ones((13, 13), np.uint8)  # of a thing that comes straight on
 
 
-def find_approach(camera: Camera, slips: Array, depth: Array, firmness: Array) -> tuple[Array, Array]:
-    """The share by which each pixel's thing has clearly grown, and that by which it may have.
+def find_approach(camera: Camera, slips: Array, depth: Array, firmness: Array) -> Array:
+    """The share by which each pixel's thing has clearly grown.
 
     `slips` [..., 2] are how far pixels have moved beyond what the camera's motion explains. `depth` is NaN where they
     are unknown. A thing is a patch within one band of depth, all of which has moved by itself or none.
@@ -39,9 +38,6 @@ def find_approach(camera: Camera, slips: Array, depth: Array, firmness: Array) -
     growth = (products - x * u - y * v) / spread
     scatter = np.maximum(slipped - u * u - v * v - growth**2 * spread, 0) + _FLOW_ERROR**2
     clear = growth**2 > 4 * scatter * _SAMPLES_A_WITNESS / (spread * total + 1e-6)
-    growth = growth.clip(-_MAX_APPROACH, _MAX_APPROACH).astype(np.float32)
-    things = np.where(
-        things > 0, things, cv2.dilate(things.astype(np.uint16), np.ones((2, 2), np.uint8), anchor=(0, 0))
-    )
-    things = cv2.resize(things, camera.size, interpolation=cv2.INTER_NEAREST)
-    return (growth * clear).take(things), np.abs(growth * ~clear).take(things)
+    rims = cv2.dilate(things.astype(np.uint16), np.ones((2, 2), np.uint8), anchor=(0, 0))
+    things = cv2.resize(np.where(things > 0, things, rims), camera.size, interpolation=cv2.INTER_NEAREST)
+    return (growth * clear).astype(np.float32).take(things)

@@ -16,9 +16,7 @@ from adads_ros.motion.flow import Match
 _FLOW_ERROR, _LANDMARKS_A_WITNESS = 0.3, 4  # in pixels; and how many landmarks share one error
 _FIT_STEPS = ((20.0, 3), (3.0, 3), (2.0, 6), (1.0, 6), (0.6, 6))
 """A tolerance in pixels, and how many values are free. The turn comes first, or a passer-by would pass for parallax."""
-_OUTLINE = np.ones(
-    (9, 9), np.uint8
-)  # an outline moves with the nearer of its two sides, and so does the flow beside it
+_OUTLINE = np.ones((9, 9), np.uint8)  # it moves with the nearer of its two sides, and so does the flow beside it
 _LAYERS_M = np.geomspace(0.1, 25, 26)
 
 
@@ -82,7 +80,6 @@ def find_motion(match: Match, camera: Camera, depth: Array, unseen: Array) -> Mo
     far_first, layers = np.argsort(-z), np.arange(len(_LAYERS_M) + 1)
     known = np.dstack([np.zeros((6, 6)), (products * trust)[..., far_first].cumsum(-1)])
     witnesses = np.count_nonzero(_layer(z) >= layers[:, None] - 1, axis=1)
-    inertia = np.diag(1 / (unseen**2 + _values(pose) ** 2))  # what was found may be no more than a near thing's motion
     return Motion(pose, np.linalg.inv(np.moveaxis(known[..., witnesses], -1, 0) + inertia))
 
 

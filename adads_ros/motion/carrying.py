@@ -10,7 +10,7 @@ from adads_ros.geometry.camera import Camera
 from adads_ros.geometry.rectification import ColourView
 from adads_ros.geometry.transforms import moved
 from adads_ros.maps import warp
-from adads_ros.maps.arrays import Array, local_max, local_min, resize_nearest
+from adads_ros.maps.arrays import Array, local_min, resize_nearest
 from adads_ros.maps.edges import STEP
 from adads_ros.maps.spread import depth_range
 from adads_ros.motion.camera_motion import depth_slopes
@@ -18,11 +18,10 @@ from adads_ros.motion.flow import Thumbnail, rough_moves
 from adads_ros.motion.following import Followed, Sighting, find_pace, follow
 
 _SIGMA_PER_S = 0.08  # of the depth
-_SIGMA_OF_CHANGE, _SIGMA_OF_STEP = 0.3, 0.2  # shares of the change, and of a step where the colours fit poorly
+_SIGMA_OF_CHANGE = 0.3  # of the change in depth
 _SIGMA_OF_REACH = 0.6  # of the step to a surface that may have moved here unseen
 _LEAST_SKEW_PX = 0.7
 _HIGH_STEP, _FAST_PX = 0.1, 2.1  # an outline that has moved so far is blurred, and could be anywhere
-_PACE_GAP_S, _MAX_PACE_GAP_S = 0.09, 1.0  # between two measurements, for their noise not to pass for speed
 _RIM = np.ones((5, 5), np.uint8)  # around what is new, where it may be too faint or too thin to show
 _GAPS = np.ones((13, 13), np.uint8)  # within what is new, where its pattern matches the old one by chance
 
@@ -38,13 +37,7 @@ class Origin:
         small, sigma = (resize_nearest(each, *image.size) for each in (depth, uncertainty))
         self.sighting = Sighting(image, view.camera.resized(*image.size), small, sigma, time_s)
         self.background = np.where(resize_nearest(too_far, *image.size), np.float32(np.inf), self.sighting.depth)
-
-        before: list[Sighting] = last._recent if last and last.camera == view.camera else []
-        before = [each for each in before if 0 < time_s - each.time_s <= _MAX_PACE_GAP_S]
-        while len(before) > 1 and time_s - before[1].time_s >= _PACE_GAP_S:
-            del before[0]
-        self.pace = find_pace(before[0] if before else None, self.sighting)
-        self._recent: list[Sighting] = [*before, self.sighting]
+        self.pace = find_pace(last.sighting if last else None, self.sighting)
 
 
 @dataclass(frozen=True)
@@ -111,20 +104,18 @@ class Carried:
         """For each of the origin's thumbnail pixels, the flat index of one that shows it now, or -1."""
         flow = self.followed.flow
         pixels = np.flatnonzero(flow.explained & (flow.sources >= 0))
-        successors = np.full(flow.sources.shape, -1, np.float32)
+        successors = np.full(flow.sources.shape, -1, np.int32)
         successors.put(flow.sources.take(pixels), pixels)
-        return np.where(successors < 0, local_max(successors), successors).astype(np.int32)  # shrinking leaves cracks
+        return successors
 
 
 def carry(origin: Origin, rgb: Array, age_s: float) -> Carried:
     """To another image of the same camera."""
     camera, followed = origin.camera, follow(origin.sighting, origin.pace, Thumbnail(rgb), age_s)
     flow, (nearest, farthest) = followed.flow, depth_range(followed.depth, 1, 1)
-    step = np.clip(farthest / nearest - 1, 0, 2)
-    smeared = (step > _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PX)
+    smeared = (farthest / nearest > 1 + _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PX)
     gain = np.where(flow.explained & ~smeared & (followed.gain > 0), followed.gain, np.float32(np.nan))
     share = _SIGMA_PER_S * age_s + _SIGMA_OF_CHANGE * np.abs(gain - 1)
-    share += _SIGMA_OF_STEP * step * np.minimum(flow.misfit, 1)
 
     nearest, farthest = depth_range(followed.depth, *followed.reach)
     nearer = np.fmax(followed.sigma, _SIGMA_OF_REACH * (1 - 1 / np.fmax(followed.depth / nearest, 1)))

@@ -61,8 +61,6 @@ class Flow:
     """That pixel as a flat index."""
     explained: Array
     """False for what the other frame does not show: it has entered the view, been uncovered or changed."""
-    misfit: Array
-    """How far the colours differ, as a share of what is tolerated."""
 
 
 def rough_moves(image: Thumbnail, other: Thumbnail) -> Array:
@@ -81,14 +79,12 @@ class Match:
     """What two thumbnails say by themselves. `moves` mean something only as far as `firmness` says."""
 
     def __init__(self, image: Thumbnail, other: Thumbnail) -> None:
-        self._image, self._other = image, other
-        rough = rough_moves(image, other)
-        moved = warp.sample(other.grey, other.coordinates + rough)
-        self.firmness = firmness(image.grey, moved, rough)
+        self._image, self._other, self.moves = image, other, rough_moves(image, other)
+        moved = warp.sample(other.grey, at := other.coordinates + self.moves)
+        self.firmness = firmness(image.grey, moved, self.moves)
         self.landmarks = landmarks(image.grey, _PATCH_STRIDE)
         self._exposed = cv2.convertScaleAbs(other.rgb, alpha=_exposure(image.grey, moved, self.firmness))
-        self.moves, self._errors = self._sharpened(rough)
-        self.sources = other.indices_at(other.coordinates + self.moves)
+        self._errors, self.sources = self._errors_of(self.moves), other.indices_at(at)
 
     def flow(self, expected: Array) -> Flow:
         """Where the image leaves a motion open, it is the `expected` one. That is NaN where there is none."""
@@ -98,38 +94,25 @@ class Match:
         taken = ((cv2.subtract(errors, self._errors) <= 1) & (xx + yy < 1)).view(np.uint8)
         moves, errors = cv2.copyTo(expected, taken, self.moves.copy()), cv2.copyTo(errors, taken, self._errors.copy())
         at = other.coordinates + moves
-        sources, misfit = other.indices_at(at), self._misfit(at)
-        strange = (misfit > 1) | _outbid(moves, sources, errors)
+        sources = other.indices_at(at)
+        strange = self._differs(at) | _outbid(moves, sources, errors)
         unexplained = cv2.morphologyEx(strange.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-        return Flow(moves, sources, unexplained == 0, misfit)
+        return Flow(moves, sources, unexplained == 0)
 
     def _errors_of(self, moves: Array) -> Array:
         differences = cv2.absdiff(self._image.rgb, warp.sample(self._exposed, self._other.coordinates + moves))
         return cv2.blur(cv2.transform(differences, _MEAN), (3, 3))
 
-    def _sharpened(self, moves: Array) -> tuple[Array, Array]:
-        """Each pixel takes the motion from beyond the blur on one side, if that fits clearly better."""
-        reach, (height, width) = _PATCH * 3 // 4, moves.shape[:2]
-        padded = cv2.copyMakeBorder(moves, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
-        least = self._errors_of(moves)
-        for top, left in ((reach, 0), (reach, 2 * reach), (0, reach), (2 * reach, reach)):
-            beside = padded[top : top + height, left : left + width]
-            errors = self._errors_of(beside)
-            better = (cv2.subtract(least, errors) > _CLEARLY).view(np.uint8)
-            cv2.copyTo(beside, better, moves)
-            cv2.copyTo(errors, better, least)
-        return moves, least
-
-    def _misfit(self, at: Array) -> Array:
-        """Of brightness or of colour, whichever is worse. A pattern in the one excuses nothing in the other."""
+    def _differs(self, at: Array) -> Array:
+        """In brightness or in colour. A pattern in the one excuses nothing in the other."""
         changes = _opponents(cv2.subtract(self._image.rgb, warp.sample(self._exposed, at), dtype=cv2.CV_32F))
         changes[..., 0] = np.abs(changes[..., 0])  # colour is noisier, and keeps its sign so that the noise cancels
         errors = np.abs(cv2.blur(changes, (3, 3)))
         usual = np.median(errors[::5, ::5].reshape(-1, 3), axis=0)
         noise = np.minimum(_LEAST_NOISE + _OVER_USUAL * usual, _NOISE * np.linalg.norm(_OPPONENTS, axis=1).clip(1))
         contrast = cv2.min(self._image.contrast, warp.sample(self._other.contrast, at, cv2.INTER_NEAREST))
-        contrast = cv2.max(contrast, cv2.blur(contrast, (3, 3)))  # as far as the errors were spread
-        return np.maximum.reduce(cv2.split(errors / cv2.transform(contrast, np.c_[_OF_CONTRAST * np.eye(3), noise])))
+        excess = cv2.subtract(errors, cv2.transform(contrast, np.c_[_OF_CONTRAST * np.eye(3), noise]))
+        return np.maximum.reduce(cv2.split(excess)) > 0
 
 
 def _opponents(rgb: Array) -> Array:

@@ -16,8 +16,8 @@ _SUDDEN = np.repeat([math.radians(50), 0.7], 3)
 """The deviations by which a rig may change its turn and its speed, in radians and metres a second."""
 _UNKNOWN_PACE = np.repeat([0.0, 0.7], 3)  # until there are two measurements
 _LEAST_AGE_S = 0.01
-_FASTEST_M_S = 5.0  # a faster change of depth is one thing passing before another
-_STRIDE, _SLOPE_PX = 2, 4
+_MAX_GAP_S = 1.0  # between two measurements that give a pace
+_STRIDE, _SLOPE_STRIDES = 2, 2
 _AROUND = np.ones((5, 5), np.uint8)
 
 
@@ -38,7 +38,7 @@ class Pace:
 
     camera: Array
     """Radians and metres a second, for each value of a motion."""
-    missed: Array | float
+    missed: Array
     """On the thumbnail: the metres a second by which its depth changed without the image showing it."""
 
 
@@ -68,24 +68,21 @@ def follow(earlier: Sighting, pace: Pace, image: Thumbnail, age_s: float) -> Fol
 
     z = earlier.depth.take(flow.sources)
     known = np.where(flow.explained & (flow.sources >= 0), z, np.float32(np.nan))
-    grown, unclear = find_approach(camera, expected - flow.moves, known, match.firmness)
+    grown = find_approach(camera, expected - flow.moves, known, match.firmness)
     x, y = camera.unproject(*cv2.split(camera.pixels + flow.moves))
     sigma, reach = _left_open(motion, camera, z)
-    missed = pace.missed.take(flow.sources) if isinstance(pace.missed, np.ndarray) else pace.missed
-    own = np.fmax(np.minimum(unclear, float(unseen[5]) / z), missed * age_s / z)
+    own = np.fmax(pace.missed.take(flow.sources) * age_s / z, 0)
     return Followed(flow, motion, z, motion.gain(x, y, z) / (1 + grown), np.hypot(sigma, own), reach)
 
 
 def find_pace(earlier: Sighting | None, now: Sighting) -> Pace:
     """Follow the earlier answer to the new one, and see what that missed."""
-    unknown = Pace(_UNKNOWN_PACE, 0.0)
-    if earlier is None:
+    unknown = Pace(_UNKNOWN_PACE, np.zeros_like(now.depth))
+    if not (earlier and earlier.camera == now.camera and 0 < (gap_s := now.time_s - earlier.time_s) <= _MAX_GAP_S):
         return unknown
-    gap_s = now.time_s - earlier.time_s
     followed = follow(earlier, unknown, now.image, gap_s)
-    foreseen, limit_m = followed.depth * followed.gain, _FASTEST_M_S * gap_s
-    missed = np.abs(foreseen - now.depth)
-    compared = (missed < limit_m) & followed.flow.explained & (followed.flow.sources >= 0)
+    missed = np.abs(followed.depth * followed.gain - now.depth)
+    compared = np.isfinite(missed) & followed.flow.explained & (followed.flow.sources >= 0)
     if not compared.any():
         return unknown
     missed = np.sqrt(np.fmax(np.where(compared, missed, 0) ** 2 - now.uncertainty**2, 0))
@@ -112,8 +109,7 @@ def _left_open(motion: Motion, camera: Camera, depth: Array) -> tuple[Array, tup
 
 def _slope(values: Array, axis: int) -> Array:
     """The gentler of the slopes on the two sides, so that a step is none."""
-    apart = _SLOPE_PX // _STRIDE
-    values = np.moveaxis(values, axis, 0)
+    apart, values = _SLOPE_STRIDES, np.moveaxis(values, axis, 0)
     changes = np.pad(values[apart:] - values[:-apart], ((apart, apart), (0, 0)), "edge") / np.float32(apart)
     before, after = changes[:-apart], changes[apart:]
     gentler = np.where(np.abs(before) < np.abs(after), before, after)

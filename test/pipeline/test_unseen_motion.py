@@ -10,6 +10,8 @@ from films import START_NS, Film, panned, slid
 from rooms import xyz
 
 from adads_ros import Camera, State
+from adads_ros.motion.flow import Thumbnail
+from adads_ros.motion.texture import firmness
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.outputs import Outputs
 from adads_ros.stamps import stamp_ns
@@ -106,12 +108,25 @@ def test_a_wall_that_can_be_placed_stays_in_the_cloud(film):
     assert np.mean(np.abs(result.filtered / truth - 1) < 0.05) > 0.8
 
 
-def test_a_sensors_own_speckle_is_no_sign_of_standing_still():
+@pytest.mark.parametrize("pattern", ["speckle", "banding"])
+def test_a_cameras_own_pattern_is_no_sign_of_standing_still(pattern):
     film, speckle = plain(ahead(0.6), driving(0, 1), noise=0.0), np.random.default_rng(0).normal(0, 4, (120, 160, 1))
-    pipeline, rgb = film.pipeline(Blocky(), **{"output.rate": "rgb"}), (speckle + GREY).astype(np.uint8)
+    vignette = -2 * np.floor(20 * np.square(SMALL.rays).sum(0))[..., None]
+    rgb = ({"speckle": speckle, "banding": vignette}[pattern] + GREY).astype(np.uint8)
+    pipeline = film.pipeline(Blocky(), **{"output.rate": "rgb"})
     for t in (-0.1, 0.0, 0.06):
         result = pipeline.process(rgb, film.readings(t) if t <= 0 else None, stamp_ns=10**9 + round(t * 1e9))
     assert (np.abs(result.depth - 0.54) < 2 * result.uncertainty).all()
+
+
+@pytest.mark.parametrize("degrees", [20, 35])
+def test_the_stairs_of_a_slanted_edge_show_no_motion_along_it(degrees):
+    along = np.array([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
+    grey = np.where(SMALL.rays[0] * along[1] > SMALL.rays[1] * along[0], 200, 40).astype(np.uint8)
+    image = Thumbnail(np.dstack([grey] * 3))
+    xx, xy, yy = firmness(image.grey, image.grey, np.zeros_like(image.coordinates))[:, 8:-8, 8:-8]
+    assert (xx + yy).max() > 0.9
+    assert np.max((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)) < 0.05
 
 
 def test_a_change_of_exposure_before_a_poster_loses_nothing():
