@@ -12,15 +12,16 @@ from torch import Tensor
 
 from adads_ros.model.compact.architecture import MAX_RATIO
 from adads_ros.training.colour_faults import sense_colour
-from adads_ros.training.edge_faults import loosen_edges, patch_over, terrace
+from adads_ros.training.edge_faults import emboss, loosen_edges, patch_over, terrace
 from adads_ros.training.faults import resized, sense_depth
 from adads_ros.training.parallax import RandomRig
 from adads_ros.training.scenes.cards import cards
 from adads_ros.training.scenes.render import HEIGHT
 from adads_ros.training.scenes.shapes import log_uniform
+from adads_ros.training.silence import with_a_silent_thing
 
 Size = tuple[int, int]
-_FAULTLESS_SHARE = (3, 4, 8, 16, 20), (0.03, 0.35, 0.2, 0.15, 0.03)  # pixels to a cell, and the share there
+_FAULTLESS_SHARE = (3, 4, 8, 16, 20), (0.05, 0.5, 0.22, 0.15, 0.03)  # pixels to a cell, and the share there
 
 
 class Batch(NamedTuple):
@@ -41,18 +42,21 @@ class SceneBatches:
     """An endless sequence of batches of about `pixels` each. A batch depends only on the seed and its index.
 
     With `many_cells`, scenes are shrunk to four pixels a cell, for a network that sees only the cells.
+    `silent_things` is the share of crops with a thing that returns nothing. It can teach doubt, but no depth.
     """
 
     scenes: Scenes
     pixels: int
     seed: int
     many_cells: bool = False
+    silent_things: float = 0
 
     def __getitem__(self, index: int) -> Batch:
         rng = np.random.default_rng([self.seed, index])
         crop, size, cells = _shrunken_geometry(rng) if self.many_cells else _geometry(rng)
         count = max(round(self.pixels / (size[0] * size[1])), 1)
         samples = [self._sample(crop, size, cells, rng) for _ in range(count)]
+        samples = [with_a_silent_thing(*each, rng) if rng.random() < self.silent_things else each for each in samples]
         rgb, depth, truth = (torch.from_numpy(np.stack(maps)) for maps in zip(*samples, strict=True))
         truth = truth[:, None]
         return Batch(rgb.permute(0, 3, 1, 2).contiguous() / 255, depth[:, None], truth, torch.ones_like(truth))
@@ -74,15 +78,18 @@ class SceneBatches:
             truth = truth ** np.float32(rng.uniform(1.5, 3))
         if rng.random() < 0.15:
             truth = terrace(truth, rng)
+        if rng.random() < 0.2:
+            truth = emboss(truth, rng)
         if rng.random() < np.interp(size[0] / cells[0], *_FAULTLESS_SHARE):
             # A sensor without faults knows an outline better than the colour does, so it must be told from the rest.
-            truth = loosen_edges(truth, rng, most_px=1) if rng.random() < 0.6 else truth
+            truth = loosen_edges(truth, rng, most_px=rng.choice([1, 1, 4])) if rng.random() < 0.7 else truth
+            truth = patch_over(truth, rng) if rng.random() < 0.15 else truth
             return sense_colour(rgb, rng), resized(truth, cells, rng), truth
+        if rng.random() < 0.3:
+            truth = loosen_edges(truth, rng, most_px=rng.choice([1, 4]))
         if rng.random() < 0.08:
-            truth = loosen_edges(truth, rng, most_px=1 if rng.random() < 0.5 else 2.5)
-        if rng.random() < 0.05:
             truth = patch_over(truth, rng)
-        if rng.random() < 0.08:
+        if rng.random() < (0.3 if size[0] < 2 * cells[0] else 0.08):
             sense = partial(sense_depth, rgb=rgb, cells=cells, rng=rng, beside=0)
             return RandomRig(truth, rng).as_the_pipeline_shows_it(sense_colour(rgb, rng), sense)
         return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng), truth
@@ -105,9 +112,9 @@ def _shrunken_geometry(rng: Generator) -> tuple[Size, Size, Size]:
 
 def _geometry(rng: Generator) -> tuple[Size, Size, Size]:
     """Return the crop, the size at which the networks see it, and the sensor's cells. Ratios run from 1 to 80."""
-    dense = max(log_uniform(rng, 0.9, 2), 1) if rng.random() < 0.3 else rng.uniform(2, 3.8)
+    dense = max(log_uniform(rng, 0.9, 2), 1) if rng.random() < 0.42 else rng.uniform(2, 3.8)
     choices = (4, 8, 16, dense, log_uniform(rng, 3, MAX_RATIO), log_uniform(rng, MAX_RATIO, 80))
-    kind = rng.choice(len(choices), p=(0.12, 0.28, 0.2, 0.24, 0.1, 0.06))
+    kind = rng.choice(len(choices), p=(0.15, 0.28, 0.19, 0.26, 0.09, 0.03))
     ratios = np.full(2, float(choices[kind]))
     if kind > 2 and rng.random() < 0.5:
         ratios = (ratios * np.exp(rng.normal(0, 0.25, 2))).clip(1, 80)

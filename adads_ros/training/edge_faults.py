@@ -63,3 +63,15 @@ def terrace(truth: np.ndarray, rng: Generator) -> np.ndarray:
     """Slopes in small steps of disparity, as a stereo camera or a scanner gives them."""
     step = np.float32(log_uniform(rng, 0.001, 0.006)) / truth.max()
     return 1 / (np.round(1 / (truth * step)) * step)
+
+
+def emboss(truth: np.ndarray, rng: Generator) -> np.ndarray:
+    """Shallow relief that the colour does not show, such as a curtain's folds."""
+    (height, width), spacing = truth.shape, log_uniform(rng, 5, 24)
+    knots = [
+        int(side / spacing / stretch) + 2
+        for side, stretch in zip(truth.shape, rng.permutation([1, rng.uniform(1, 8)]), strict=True)
+    ]
+    folds = cv2.resize(rng.standard_normal(knots, np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
+    where = (smooth_noise(truth.shape, 60, rng) + rng.uniform(-0.3, 1)).clip(0, 1)
+    return truth * np.exp(np.float32(spacing * log_uniform(rng, 1e-4, 1e-3)) * folds * where)

@@ -10,9 +10,10 @@ from adads_ros.training import drivers
 from adads_ros.training.edge_faults import change_rims, displace, smooth_noise
 from adads_ros.training.parallax import RandomRig
 from adads_ros.training.scenes.shapes import log_uniform
+from adads_ros.training.silence import FINE_RATIO, dropouts, weak_returns, without
 
-_SHARP_RATIO, _DENSE_RATIO, _SPARSE_RATIO, _MULTIZONE_RATIO = 2, 3.9, 6, 19.5
-"""Pixels to a cell: between the first two most sensors are blurry, and under the third some are mostly holes."""
+_SHARP_RATIO, _DENSE_RATIO, _MULTIZONE_RATIO = 2, 3.9, 19.5
+"""Pixels to a cell: between the first two most sensors are blurry."""
 
 
 def sense_depth(
@@ -26,15 +27,15 @@ def sense_depth(
     ratio = truth.shape[0] / cells[0]
     if rng.random() < beside:
         return RandomRig(truth, rng).as_a_driver_registers_it(lambda seen: sense_depth(seen, rgb, cells, rng, 0))
-    if ratio < _SPARSE_RATIO and rng.random() < (0.1 if ratio < _DENSE_RATIO else 0.48):
+    if ratio < FINE_RATIO and rng.random() < (0.1 if ratio < _DENSE_RATIO else 0.48):
         return _sparse(truth, cells, rng)
     if rng.random() < (
-        0.4 if ratio < _SHARP_RATIO else 0.75 if ratio < _DENSE_RATIO else 0.12 if ratio < _SPARSE_RATIO else 0.02
+        0.25 if ratio < _SHARP_RATIO else 0.75 if ratio < _DENSE_RATIO else 0.12 if ratio < FINE_RATIO else 0.02
     ):
         return _smoothed(truth, rgb, cells, rng)
     multizone = ratio > _MULTIZONE_RATIO
     raw = rng.random() < (0.8 if multizone or ratio < _DENSE_RATIO else 0.55)
-    seen = displace(truth, rng) if raw and rng.random() < 0.25 else truth
+    seen = displace(truth, rng) if raw and rng.random() < 0.14 else truth
     if raw and rng.random() < 0.08:
         seen = change_rims(seen, rng)
     low = _time_of_flight(seen, rgb, cells, multizone, rng) if raw else resized(seen, cells, rng)
@@ -43,11 +44,12 @@ def sense_depth(
         low = drivers.guess_some(low, rng)
     if raw and not multizone and rng.random() < 0.22:
         low = _with_false_returns(low, rng)
-    return (
-        _without(low, _holes(low, ratio, rng))
-        if rng.random() < (0.06 if not raw else 0.4 if multizone else 0.85)
-        else low
-    )
+    if raw and not multizone and rng.random() < 0.08:
+        low = _with_false_patches(low, rng)
+    if rng.random() > (0.06 if not raw else 0.4 if multizone else 0.85):
+        return low
+    holes = dropouts(low, ratio, rng)
+    return without(low, holes | weak_returns(seen, rgb, cells, rng) if raw and rng.random() < 0.25 else holes)
 
 
 def _smoothed(truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
@@ -69,7 +71,7 @@ def _smoothed(truth: np.ndarray, rgb: np.ndarray, cells: tuple[int, int], rng: G
     if rng.random() < 0.12:
         low = _with_false_returns(low, rng)
     low, ratio = drivers.enlarge(low, cells, rng) if own != cells else low, truth.shape[0] / cells[0]
-    return _without(low, _holes(low, ratio, rng)) if rng.random() < 0.35 else low
+    return without(low, dropouts(low, ratio, rng)) if rng.random() < 0.35 else low
 
 
 def _sparse(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
@@ -82,7 +84,7 @@ def _sparse(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.nda
     lines = (y + tilt * x + rng.uniform(0, spacing)) % spacing < 1
     spots = lines & ((x - tilt * y) % rng.uniform(1.5, spacing) < 1)
     scattered = rng.random(cells) < log_uniform(rng, 0.04, 0.4)
-    return _without(points, ~(lines, lines, spots, scattered)[rng.integers(4)])
+    return without(points, ~(lines, lines, spots, scattered)[rng.integers(4)])
 
 
 def resized(truth: np.ndarray, cells: tuple[int, int], rng: Generator) -> np.ndarray:
@@ -130,36 +132,9 @@ def _with_false_returns(low: np.ndarray, rng: Generator) -> np.ndarray:
     return np.where(wild, low * np.exp(rng.uniform(-1.8, 1.3, low.shape)), low).astype(np.float32)
 
 
-def _without(low: np.ndarray, holes: np.ndarray) -> np.ndarray:
-    return np.where(holes & ~holes.all(), 0, low).astype(np.float32)
-
-
-def _holes(low: np.ndarray, ratio: float, rng: Generator) -> np.ndarray:
-    holes = rng.random(low.shape) < log_uniform(rng, 0.005, 0.1 if rng.random() < 0.85 else 0.6)
-    if rng.random() < 0.65:  # dark or shiny patches
-        field = cv2.GaussianBlur(rng.standard_normal(low.shape), (0, 0), rng.uniform(0.8, 2.5))
-        holes |= field > field.std() * rng.uniform(1, 2.4)
-    if rng.random() < (0.55 if ratio < _SPARSE_RATIO else 0.2):
-        dim = rng.random(low.shape) < rng.uniform(0.5, 1.6)  # some cells there may still get a return
-        holes |= _unlit(low, max(log_uniform(rng, 4, 24) / ratio, 1), rng) & dim
-    if rng.random() < (0.55 if ratio < _SPARSE_RATIO else 0.12):  # a driver's filter for mixed pixels
-        side = 1 + max(round(rng.uniform(1, 5) / ratio), 1)
-        holes |= cv2.morphologyEx(low, cv2.MORPH_GRADIENT, np.ones((side, side))) > low * log_uniform(rng, 0.05, 0.4)
-    if rng.random() < 0.15:  # the edge of the sensor's view
-        y, x = np.indices(low.shape)
-        angle = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.15)
-        outward = x * np.cos(angle) + y * np.sin(angle)
-        holes |= outward > np.quantile(outward, rng.uniform(0.75, 0.97))
-    return holes
-
-
-def _unlit(low: np.ndarray, widest: float, rng: Generator) -> np.ndarray:
-    """The background in the shadow that a near thing casts from the ToF's lamp, which is beside its lens."""
-    nearness, angle = 1 / low, rng.integers(4) * np.pi / 2 + rng.normal(0, 0.4)
-    cells_per_nearness = widest / max(np.ptp(nearness), 0.4 * nearness.mean())
-    unlit = np.zeros(low.shape, bool)
-    for step in range(1, int(widest + 1.5)):
-        move = np.array([[1, 0, step * np.cos(angle)], [0, 1, step * np.sin(angle)]])
-        caster = cv2.warpAffine(nearness, move, low.shape[::-1], flags=cv2.INTER_NEAREST)
-        unlit |= (caster - nearness) * cells_per_nearness > step - 0.5
-    return unlit
+def _with_false_patches(low: np.ndarray, rng: Generator) -> np.ndarray:
+    """Gathered ones, as from glare or a shiny thing. Unlike a surface's, their cells are ragged and disagree."""
+    field = smooth_noise(low.shape, rng.uniform(2.5, 6), rng) + rng.uniform(0.1, 0.5) * rng.standard_normal(low.shape)
+    patches = field > np.quantile(field, 1 - log_uniform(rng, 0.01, 0.06))
+    error = rng.choice([-1, -1, 1]) * rng.uniform(0.25, 1.2) + rng.normal(0, log_uniform(rng, 0.04, 0.5), low.shape)
+    return np.where(patches, low * np.exp(error), low).astype(np.float32)

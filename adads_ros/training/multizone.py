@@ -5,6 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from adads_ros.training.scenes.shapes import log_uniform
+from adads_ros.training.silence import facing
 
 _BINS = 40
 
@@ -15,7 +16,8 @@ def sense_zones(depth: np.ndarray, reflectance: np.ndarray, zones: tuple[int, in
         readings, signal = _medians(depth, zones), np.ones(zones)
         returned = rng.random(zones) > rng.choice([0, 0.1], p=(0.8, 0.2))
     else:
-        light = reflectance * _facing(depth) ** rng.choice([0, rng.uniform(0.3, 1.2)], p=(0.35, 0.65)) / depth**2
+        cosine = facing(depth, focal_px=1.2 * len(depth))  # a view of 45°
+        light = reflectance * cosine ** rng.choice([0, rng.uniform(0.3, 1.2)], p=(0.35, 0.65)) / depth**2
         light[depth > _reach(depth, rng)] *= 1e-4
         readings, signal = _strongest_echoes(depth, light, _footprints(zones, len(depth), rng), rng)
         signal *= rng.lognormal(0, rng.uniform(0.05, 0.4), zones)
@@ -23,14 +25,6 @@ def sense_zones(depth: np.ndarray, reflectance: np.ndarray, zones: tuple[int, in
         returned = (signal > max(least, 1e-3 * np.quantile(signal, 0.9))) & (rng.random(zones) > rng.choice([0, 0.06]))
     returned.flat[signal.argmax()] = True
     return (readings * rng.normal(1, log_uniform(rng, 0.004, 0.025), zones) * returned).astype(np.float32)
-
-
-def _facing(depth: np.ndarray) -> np.ndarray:
-    """About the cosine between each surface and the light, for a view of 45°."""
-    edged, slopes = np.pad(np.log(depth), 1, "reflect"), []
-    for steps in (np.abs(np.diff(edged[:, 1:-1], axis=0)), np.abs(np.diff(edged[1:-1], axis=1)).T):
-        slopes.append(np.minimum(steps[1:], steps[:-1]) * (1.2 * len(depth)))  # the side that crosses no outline
-    return 1 / np.sqrt(1 + slopes[0] ** 2 + slopes[1].T ** 2)
 
 
 def _reach(depth: np.ndarray, rng: Generator) -> float:

@@ -25,15 +25,21 @@ def cards(size: tuple[int, int], rng: Generator) -> tuple[np.ndarray, np.ndarray
         seen = nearness * depth > 1
         rgb[seen], depth[seen] = rng.integers(0, 256, 3), 1 / nearness[seen]
     for _ in range(rng.integers(0 if with_floor else 1, 4)):
-        sides = [max(size) * log_uniform(rng, least, 2) for least in (0.08, 0.4)]
-        turn = 90 * rng.integers(2) if rng.random() < 0.55 else rng.uniform(0, 180)
-        box = (rng.uniform(0, size[1]), rng.uniform(0, size[0])), sides, float(turn)
-        outline = np.zeros(size, np.uint8)
-        if rng.random() < 0.2:
-            cv2.ellipse(outline, box, (1,), cv2.FILLED)
-        else:
-            cv2.fillConvexPoly(outline, cv2.boxPoints(box).astype(np.int32), (1,))
+        outline = card_outline(size, rng, widths=(0.08, 2))
         card = plane(wall_m / log_uniform(rng, 1.15, highest_step))
-        seen = (outline > 0) & (card < depth)
+        seen = outline & (card < depth)
         rgb[seen], depth[seen] = wall_colour if rng.random() < 0.06 else rng.integers(0, 256, 3), card[seen]
     return rgb, depth
+
+
+def card_outline(size: tuple[int, ...], rng: Generator, widths: tuple[float, float]) -> np.ndarray:
+    """A long rectangle or ellipse, whose width is between these shares of the image's."""
+    sides = [max(size) * log_uniform(rng, *limits) for limits in (widths, (0.4, 2))]
+    turn = 90 * rng.integers(2) if rng.random() < 0.55 else rng.uniform(0, 180)
+    box = (rng.uniform(0, size[1]), rng.uniform(0, size[0])), sides, float(turn)
+    outline = np.zeros(size, np.uint8)
+    if rng.random() < 0.2:
+        cv2.ellipse(outline, box, (1,), cv2.FILLED)
+    else:
+        cv2.fillConvexPoly(outline, cv2.boxPoints(box).astype(np.int32), (1,))
+    return outline > 0
