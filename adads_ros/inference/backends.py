@@ -10,10 +10,8 @@ import onnxruntime
 from adads_ros.errors import AdadsError, needs_extra
 from adads_ros.inference.onnx_backend import PROVIDERS, OnnxBackend, OnnxGraph
 from adads_ros.inference.shipped_graphs import shipped_graph
-from adads_ros.inference.signature import INPUTS, OUTPUTS, Backend, verify
-from adads_ros.model.compact.architecture import CompactArchitecture
-from adads_ros.model.weights_file import Architecture, WeightsFile, locate
-from adads_ros.model.zones.architecture import ZonesArchitecture
+from adads_ros.inference.signature import INPUTS, KIND, OUTPUTS, Backend, verify
+from adads_ros.model.weights_file import ARCHITECTURES, Architecture, WeightsFile, locate
 
 if TYPE_CHECKING:
     from adads_ros.inference.graph import FrameGraph
@@ -66,7 +64,6 @@ def _export_now(path: Path, second_stage: bool) -> OnnxGraph:
 
 
 def _read_exported(path: Path, second_stage: bool, backend: str) -> tuple[OnnxGraph, Architecture]:
-    """Its outputs say which model it is."""
     if backend == "torch":
         raise AdadsError(f"backend `torch` cannot run the graph {path}: give it the weights file")
     if not second_stage:
@@ -78,11 +75,11 @@ def _read_exported(path: Path, second_stage: bool, backend: str) -> tuple[OnnxGr
     except Exception as error:  # ONNX Runtime's errors have no narrower base
         raise AdadsError(f"{path} is damaged, or is not an ONNX graph: {error}") from error
     inputs, outputs = (tuple(each.name for each in ends) for ends in (session.get_inputs(), session.get_outputs()))
-    if inputs != INPUTS or outputs not in (OUTPUTS, OUTPUTS[:-1]):
+    if inputs != INPUTS or outputs not in (OUTPUTS, OUTPUTS[:-1]):  # 0.1.0 wrote no support, and no kind
         raise AdadsError(f"{path} is an ONNX graph, but not one written by `adads export`")
     (height, width, _), (rows, columns) = (each.shape for each in session.get_inputs())
     graph = OnnxGraph(serialised, sizes=((height, width), (rows, columns)) if isinstance(height, int) else None)
-    return graph, ZonesArchitecture() if outputs == OUTPUTS else CompactArchitecture()
+    return graph, ARCHITECTURES[session.get_modelmeta().custom_metadata_map.get(KIND, "compact")]()
 
 
 def _device(name: str, backend: str) -> str:

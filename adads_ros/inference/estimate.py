@@ -36,6 +36,8 @@ class Model(ABC):
     """Whether its guide should be aligned first."""
     max_relative_uncertainty = 0.05
     """Of what a robot may act on, unless the settings say."""
+    outlines_silence = False
+    """Whether it knows which pixels are one thing, and so how far one goes on into a hole."""
 
     @abstractmethod
     def run(self, guide: Array, cells: Array) -> DepthEstimate:

@@ -13,7 +13,7 @@ from adads_ros.inference.eight_bit import graph_in_eight_bits
 from adads_ros.inference.graph import FrameGraph, to_onnx
 from adads_ros.inference.onnx_backend import OnnxBackend, OnnxGraph
 from adads_ros.inference.shipped_graphs import PREFIX, SHAPES, archive_of, graph_name
-from adads_ros.inference.signature import Sizes, verify
+from adads_ros.inference.signature import KIND, Sizes, verify
 from adads_ros.inference.torch_backend import TorchBackend
 from adads_ros.model.weights import Weights, stored_state
 from adads_ros.model.weights_file import ARCHITECTURES, SHIPPED, Architecture
@@ -28,7 +28,9 @@ def export(model: str | Path, second_stage: bool = True, sizes: Sizes | None = N
     limit = weights.architecture.max_ratio
     if sizes and limit and not all(cells <= pixels <= limit * cells for pixels, cells in zip(*sizes, strict=True)):
         raise AdadsError(f"the image must have 1 to {limit} pixels to a ToF cell along each axis: resize it first")
-    exported = to_onnx(graph, sizes)
+    described = onnx.load_from_string(to_onnx(graph, sizes))
+    onnx.helper.set_model_props(described, {KIND: weights.architecture.kind})
+    exported: bytes = described.SerializeToString()
     verify(OnnxBackend(OnnxGraph(exported)), TorchBackend(graph, cpu), sizes)
     return exported
 

@@ -40,7 +40,7 @@ def to_onnx(graph: FrameGraph, sizes: Sizes | None = None, fold: bool = True) ->
             example,
             file,  # type: ignore[arg-type]
             input_names=INPUTS,
-            output_names=OUTPUTS if graph.model.support else OUTPUTS[:-1],
+            output_names=OUTPUTS,
             dynamic_axes=None if sizes else FREE_SIZES,
             do_constant_folding=fold,
             opset_version=17,

@@ -20,9 +20,8 @@ from adads_ros.trust.evidence import Evidence, MeasuredEvidence
 from adads_ros.trust.filling import judge_holes
 from adads_ros.trust.out_of_range import mark_out_of_range, mark_too_near, with_far_stand_in
 from adads_ros.trust.states import State
-from adads_ros.trust.support import states_by_support
+from adads_ros.trust.support import mark_holes, sigma_beside_holes, states_by_support
 
-_SHADOW_SIGMA = 0.08  # of the depth, which was taken from beside the shadow
 _MISALIGNMENT_MARGIN = 1.5  # what is measured is the mean over the frame
 _DISTANT_M = 1000.0  # too far for any parallax
 
@@ -70,7 +69,11 @@ def sharpen(
     if not np.isfinite(estimate.depth).any():
         raise AdadsError("the model gave no finite depth for this frame")
 
-    state, sigma = _in_holes(pair, given.guide, estimate, fill_deg)
+    state, sigma = states_by_support(estimate.support, estimate.depth.shape), estimate.uncertainty
+    if not (pair.cells > 0).all():
+        filling = judge_holes(given.guide, pair.cells, pair.rig.guide.pixel_deg, pair.rig.middle_parallax)
+        mark_holes(state, filling, sigma / estimate.depth, fill_deg, model.outlines_silence)
+        sigma = sigma_beside_holes(sigma, estimate.depth, filling)
     meaningless = mark_out_of_range(state, estimate.depth, pair.cells, pair.rig)
     sigma = given.alignment.widened(sigma, estimate.depth)
     aligned = given.alignment.displacement is not None
@@ -89,18 +92,6 @@ def model_input(pair: ImagePair, align: bool) -> ModelInput:
         return ModelInput(pair.guide, cells, pair.registration, alignment)
     registration = pair.registration.displaced(alignment.displacement)
     return ModelInput(registration.to_guide(pair.view.rgb), cells, registration, alignment)
-
-
-def _in_holes(pair: ImagePair, guide: Array, estimate: DepthEstimate, fill_deg: float) -> tuple[Array, Array]:
-    """Each pixel's state as far as holes decide it, and the uncertainty, raised into each hole."""
-    camera, has_holes = pair.rig.guide, not (pair.cells > 0).all()
-    filling = judge_holes(guide, pair.cells, camera.pixel_deg, pair.rig.middle_parallax) if has_holes else None
-    if estimate.support is not None:
-        return states_by_support(estimate.support, filling, fill_deg > 0), estimate.uncertainty
-    if filling is None:
-        return np.zeros(camera.shape, np.uint8), estimate.uncertainty
-    sigma = np.maximum(estimate.uncertainty, filling.least_sigma(*camera.size) * estimate.depth)
-    return filling.state(fill_deg, *camera.size), sigma
 
 
 def _sigma_of_turn(depth: Array, off_px: float, focal_px: float) -> Array:
@@ -127,8 +118,6 @@ def _reprojected(
     states.mark(state, seen.shadowed, State.OCCLUSION_SHADOW)
     states.mark(state, ~((depth > 0) & np.isfinite(depth) & np.isfinite(sigma)), State.UNKNOWN)
     states.mark(state, seen.outside if pair.view.seen is None else seen.outside | ~pair.view.seen, State.OUTSIDE_VIEW)
-    if (shadows := np.flatnonzero(seen.shadowed)).size:
-        sigma.put(shadows, np.maximum(sigma.take(shadows), np.float32(_SHADOW_SIGMA) * depth.take(shadows)))
     if meaningless is not None:
         depth, sigma = (np.where(seen.of(meaningless), np.float32(np.nan), each) for each in (depth, sigma))
     support = None if estimate.support is None else seen.of(estimate.support)

@@ -33,7 +33,7 @@ def shipped_graph(weights: WeightsFile, second_stage: bool, on_cpu: bool) -> Onn
     eight_bit = on_cpu and has_backbone
     if architecture.kind not in SHIPPED or architecture != type(architecture)():
         return None
-    if weights.training.get("variant", "full") != "full":
+    if weights.variant != "full":
         return None
     with ZipFile(archive_of(architecture.kind)) as archive:
         serialised = archive.read(graph_name(second_stage, eight_bit))

@@ -11,7 +11,8 @@ from adads_ros.inference.estimate import DepthEstimate
 TOLERANCE = 1e-3  # a millimetre a metre, on 99% of pixels
 INPUTS = ("rgb", "tof")
 OUTPUTS = ("depth", "uncertainty", "timestep", "mean_sigma", "support")
-"""Only a model that says where its answer ends has the last."""
+KIND = "adads_kind"
+"""The key of an exported graph's metadata that names its model."""
 FREE_SIZES = {"rgb": {0: "height", 1: "width"}, "tof": {0: "tof_height", 1: "tof_width"}}
 
 Sizes = tuple[tuple[int, int], tuple[int, int]]

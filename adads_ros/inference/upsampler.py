@@ -34,7 +34,7 @@ class Upsampler(Model):
         self.name, self.kind, self.device, self.backend = name, architecture.kind, backend.device, backend.name
         self.align = align and not architecture.side  # a model for zones is trained on ones that lie a little astray
         if architecture.side:  # its uncertainty also covers the other surface, whose chance its support bounds
-            self.max_relative_uncertainty = 0.15
+            self.max_relative_uncertainty, self.outlines_silence = 0.15, True
         self._run, self._clamp = backend, architecture.clamps
         self._max_ratio, self._side = architecture.max_ratio, architecture.side
         self._for_zones: Callable[[], Upsampler | None] = lambda: None

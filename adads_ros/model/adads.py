@@ -8,13 +8,16 @@ from torch import Tensor, nn
 from adads_ros.model.holes import fill_holes
 from adads_ros.model.priors.protocol import Context, DepthPrior
 
+RIGHT_WITHIN = 0.1
+"""The share of the true depth within which an answer is right."""
+
 
 class Prediction(NamedTuple):
     depth: Tensor  # [B, 1, H, W], metres
     uncertainty: Tensor  # [B, 1, H, W], one standard deviation in metres
     timestep: Tensor  # [B], 0 with the second stage off
     mean_sigma: Tensor  # [B]
-    support: Tensor | None = None  # [B, 1, H, W], the chance that the depth is that of a measured surface
+    support: Tensor | None  # [B, 1, H, W], the chance that the depth is right
 
 
 class AdaDS(nn.Module):
@@ -22,8 +25,7 @@ class AdaDS(nn.Module):
 
     calibration: (context) -> (z0, sigma0)
     sampler:     (context, mean_t, sigma_t) -> noise
-    uncertainty: (context, z0, sigma0, z, depth, second_stage) -> metres
-    support:     (context, z) -> a chance, for a model that says where its answer ends
+    uncertainty: (context, z0, sigma0, z, depth, second_stage) -> (metres, the support or None)
     """
 
     tau: Tensor
@@ -36,13 +38,11 @@ class AdaDS(nn.Module):
         calibration: nn.Module,
         sampler: nn.Module,
         uncertainty: nn.Module,
-        support: nn.Module | None = None,
         tau: float,
         min_alpha: float,
     ) -> None:
         super().__init__()
         self.prior, self.calibration, self.sampler, self.uncertainty = prior, calibration, sampler, uncertainty
-        self.support = support
         self.register_buffer("tau", torch.tensor(tau))
         self.register_buffer("min_alpha", torch.tensor(min_alpha))
 
@@ -59,8 +59,8 @@ class AdaDS(nn.Module):
             z = self.refine(z0, sigma0, t, context)
 
         sharp = self.prior.decode(z, context)
-        sigma = self.uncertainty(context, z0, sigma0, z, sharp, second_stage)
-        return Prediction(sharp, sigma, t, mean_sigma, self.support(context, z) if self.support else None)
+        sigma, support = self.uncertainty(context, z0, sigma0, z, sharp, second_stage)
+        return Prediction(sharp, sigma, t, mean_sigma, support)
 
     def condition(self, rgb: Tensor, depth: Tensor) -> Any:
         valid = (depth > 0).to(depth.dtype)

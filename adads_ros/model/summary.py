@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from adads_ros.model.paper.architecture import TAU, PaperArchitecture
-from adads_ros.model.weights_file import FORMAT_VERSION, WeightsFile, locate, sizes_of
+from adads_ros.model.weights_file import WeightsFile, locate, sizes_of
 
 _FITTED = "tau", "min_alpha", "uncertainty.coverage"  # stored, and not trained
 
@@ -23,12 +23,12 @@ def summarise(model: str | Path) -> dict[str, Any]:
     return {
         "model": weights.architecture.kind,
         "weights": None if model == "paper" else str(locate(model)),
-        "format": FORMAT_VERSION,
+        "format": weights.format,
         "trainable_parameters": parts.total(),
         "parameters": dict(parts),
         "prior": sizes["prior"] if "prior." in weights.architecture.published else "stored in the file",
         "tau": round(float(weights.arrays.get("tau", TAU)), 6),
-        "variant": weights.training.get("variant", "full"),
+        "variant": weights.variant,
         "architecture": sizes,
         "training": weights.training,
     }

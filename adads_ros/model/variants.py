@@ -65,7 +65,6 @@ def as_variant(model: AdaDS, variant: str, tau: float | None = None) -> AdaDS:
         calibration=model.calibration,
         sampler=model.sampler,
         uncertainty=model.uncertainty,
-        support=model.support,
         tau=float(model.tau) if tau is None else tau,
         min_alpha=float(model.min_alpha),
     )

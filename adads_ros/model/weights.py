@@ -12,7 +12,7 @@ from adads_ros.errors import AdadsError
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.tensor_files import write_tensors
 from adads_ros.model.variants import VARIANTS, as_variant
-from adads_ros.model.weights_file import FORMAT_VERSION, Architecture, WeightsFile, sizes_of
+from adads_ros.model.weights_file import FORMAT_VERSION, Architecture, WeightsFile, sizes_of, variant_of
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Weights:
     @property
     def variant(self) -> str:
         """The row of Table 3 that the sampler was trained as. Under another, its output would mean something else."""
-        variant = str(self.training.get("variant", "full"))
+        variant = variant_of(self.training)
         if variant not in VARIANTS:
             raise AdadsError(f"the weights were trained as the unknown variant `{variant}`: upgrade adads_ros")
         return variant

@@ -19,7 +19,7 @@ from adads_ros.model.zones.architecture import ZonesArchitecture
 if TYPE_CHECKING:
     from adads_ros.model.adads import AdaDS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = {name: Path(__file__).parent.parent / "weights" / f"{name}.safetensors" for name in ("compact", "zones")}
 
 
@@ -53,6 +53,8 @@ class WeightsFile:
     architecture: Architecture
     arrays: dict[str, np.ndarray]
     training: dict[str, Any]
+    format: int = FORMAT_VERSION
+    """As it was stored. The arrays are always in the newest."""
 
     @classmethod
     def read(cls, model: str | Path) -> "WeightsFile":
@@ -61,10 +63,17 @@ class WeightsFile:
         try:
             metadata = read_metadata(path)
             architecture, arrays = _architecture(metadata, path), read_arrays(path)
-            return cls(architecture, arrays, TypeAdapter(dict[str, Any]).validate_json(metadata["training"]))
+            if metadata["adads_format"] == "1" and isinstance(architecture, CompactArchitecture):
+                arrays |= _support_for_everything(architecture)
+            training = TypeAdapter(dict[str, Any]).validate_json(metadata["training"])
+            return cls(architecture, arrays, training, int(metadata["adads_format"]))
         except (SafetensorError, ValidationError, KeyError) as error:
             cause = " ".join(str(error).split())
             raise AdadsError(f"{path} is damaged, or is not a safetensors file of ours: {cause}") from error
+
+    @property
+    def variant(self) -> str:
+        return variant_of(self.training)
 
     def check(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         """Before use. Every tensor must be there: untrained weights are never a fallback."""
@@ -77,6 +86,10 @@ class WeightsFile:
                 )
             if not np.isfinite(self.arrays[name]).all():
                 raise AdadsError(f"the weights are damaged: `{name}` is not finite")
+
+
+def variant_of(training: Mapping[str, Any]) -> str:
+    return str(training.get("variant", "full"))
 
 
 def sizes_of(architecture: Architecture) -> dict[str, Any]:
@@ -97,12 +110,18 @@ def locate(model: str | Path) -> Path:
     return path
 
 
+def _support_for_everything(architecture: CompactArchitecture) -> dict[str, np.ndarray]:
+    """Format 1 has no support head. This is an untrained one, which withholds no pixel."""
+    weight = np.zeros((1, architecture.uncertainty[0][0], 1, 1), np.float32)
+    return {"uncertainty.support_head.weight": weight, "uncertainty.support_head.bias": np.ones(1, np.float32)}
+
+
 def _architecture(metadata: dict[str, str], path: Path) -> Architecture:
     if "adads_format" not in metadata:
         raise AdadsError(f"{path} holds tensors, but is not a weights file written by `adads train`")
-    if metadata["adads_format"] != str(FORMAT_VERSION) or metadata["kind"] not in ARCHITECTURES:
+    if metadata["adads_format"] not in map(str, range(1, FORMAT_VERSION + 1)) or metadata["kind"] not in ARCHITECTURES:
         raise AdadsError(
             f"{path} is a `{metadata['kind']}` model in format {metadata['adads_format']}, and this release reads "
-            f"{', '.join(ARCHITECTURES)} in format {FORMAT_VERSION}: upgrade adads_ros"
+            f"{', '.join(ARCHITECTURES)} up to format {FORMAT_VERSION}: upgrade adads_ros"
         )
     return TypeAdapter(ARCHITECTURES[metadata["kind"]]).validate_json(metadata["architecture"])

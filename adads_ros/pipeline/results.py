@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,6 +14,8 @@ from adads_ros.trust import states
 from adads_ros.trust.cloud import every, make_cloud
 from adads_ros.trust.free_space import RAY_END, free_rays
 from adads_ros.trust.states import State
+
+_SIGMA_OF_A_GUESS = 0.08  # of the depth
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,11 @@ class Result(Answer):
 
     @cached_property
     def uncertainty(self) -> Array:
-        """The estimate's, and the sensor's own bias."""
-        return cv2.magnitude(self.estimate.uncertainty, self.depth * np.float32(self.scene.settings.tof.accuracy))
+        """The estimate's, and the sensor's own bias. A guess is doubted, however sure of it the model is."""
+        least = self.estimate.depth * (np.float32(_SIGMA_OF_A_GUESS) * ~states.may_be_acted_on(self.state))
+        return cv2.magnitude(
+            np.maximum(self.estimate.uncertainty, least), self.depth * np.float32(self.scene.settings.tof.accuracy)
+        )
 
     @cached_property
     def filtered(self) -> Array:
@@ -41,14 +47,17 @@ class Result(Answer):
         stride, pitch_px = self.scene.settings.cloud.stride, min(self.scene.pair.rig.pitch_px)
         return make_cloud(self._trusted(stride), stride, self.scene.view, self.evidence.readings, pitch_px)
 
+    def sure(self, pixels: Any = ...) -> Array:
+        """Which are measured or filled, and certain enough. The readings share the sensor's bias: that is left out."""
+        limit = self.scene.settings.cloud.max_relative_uncertainty
+        most = self.estimate.depth[pixels] * (self.model.max_relative_uncertainty if limit < 0 else limit)
+        return states.may_be_acted_on(self.state[pixels]) & (self.estimate.uncertainty[pixels] <= most)
+
     def _trusted(self, stride: int) -> Array:
         """Nothing is invented: the depth that a robot may act on, at `every(stride)`."""
-        camera, limit = self.scene.view.camera, self.scene.settings.cloud.max_relative_uncertainty
-        limit, pixels = self.model.max_relative_uncertainty if limit < 0 else limit, every(stride, camera.shape)
-        depth = self.estimate.depth[pixels]
-        measured_or_filled = states.may_be_acted_on(self.state[pixels])
-        certain = self.estimate.uncertainty[pixels] <= limit * depth  # the readings share the bias, so that is left out
-        trusted = measured_or_filled & certain
+        camera = self.scene.view.camera
+        pixels = every(stride, camera.shape)
+        depth, trusted = self.estimate.depth[pixels], self.sure(pixels)
         asked = np.flatnonzero(trusted)  # and a reading beside each of these must vouch for it
         trusted.put(asked[~self.evidence.vouches(asked if stride == 1 else camera.indices[pixels].take(asked))], False)
         return _only(trusted, depth)

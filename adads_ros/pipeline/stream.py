@@ -23,6 +23,7 @@ from adads_ros.pipeline.rig_sources import check_optical_frame, check_tof_frame,
 from adads_ros.pipeline.scenes import ColourScene, Scene
 from adads_ros.settings import Settings
 from adads_ros.trust.states import State
+from adads_ros.trust.steadiness import hold_back_new_rims
 
 _WIDE_RIG_M = 1.0  # cameras that are closer lose sight of each other's scene only when it is very near
 
@@ -48,6 +49,7 @@ class Stream:
         self._colour, self._tof = ColourDecoder(settings.rgb, warn, rgb), DepthDecoder(settings.tof, warn, tof)
         self._rectifier: Rectifier | None = None
         self._rig: Rig | None = None
+        self._was_sure: Array | None = None
         self._carrier, self.monitor = Carrier(), MisalignmentMonitor()
 
     def prepare(self, frame: Frame) -> ColourScene:
@@ -87,6 +89,7 @@ class Stream:
                 f"the two cameras' views do not overlap, as they are {apart_m:.3g} m apart: check the pose"
             )
         result, self.last_model = Result(**vars(answer), scene=scene), answer.model
+        self._was_sure = hold_back_new_rims(result.state, result.sure(), self._was_sure)
         if settings.output.rate == "rgb":
             self._carrier.remember(result)
         return result
@@ -95,12 +98,13 @@ class Stream:
         """One that remembers no frame."""
         stream = copy.copy(self)
         stream._rig, stream._carrier, stream.monitor = None, Carrier(), MisalignmentMonitor()
+        stream._was_sure = None
         return stream
 
     def with_settings(self, new: Settings) -> "Stream":
         """One that keeps whatever the change does not concern."""
         stream, old = copy.copy(self), self.settings
-        stream.settings = new
+        stream.settings, stream._was_sure = new, None
         if new.rgb != old.rgb:
             stream._colour = ColourDecoder(new.rgb, self._warn, self._colour.source.given)
         if new.tof != old.tof:

@@ -1,4 +1,4 @@
-"""The compact model's recipe: the reader, the two stages, the sampler, the uncertainty."""
+"""The compact model's recipe: the reader, the two stages, the sampler, the uncertainty with the support."""
 
 import math
 from dataclasses import replace
@@ -21,13 +21,14 @@ from adads_ros.training.trainer import Phase, RunOptions, Trainer
 
 HELD_OUT_SCENES = 100
 HELD_OUT_BATCHES = 60
+SILENT_THINGS = 0.12  # of the crops from which the uncertainty learns
 READER, DENOISER = ("prior.encoder.reader",), ("prior.denoiser",)
 # The part, its modules, its loss, its share of the time, and its share of the learning rate.
 PHASES = (
-    ("reader", READER, losses.reader_loss, 0.12, 1.0),
+    ("reader", READER, losses.reader_loss, 0.06, 1.0),
     ("stages", ("prior.encoder", "calibration", *DENOISER), losses.stages_loss, 0.83, 1.0),
     ("sampler", ("sampler",), losses.sampler_loss, 0.005, 0.02),
-    ("uncertainty", ("uncertainty",), losses.uncertainty_loss, 0.045, 1.0),
+    ("uncertainty", ("uncertainty",), losses.uncertainty_loss, 0.105, 1.0),
 )
 
 
@@ -73,6 +74,7 @@ def phases(recipe: CompactRecipe, scenes: SceneBank, held_out: SceneBank) -> lis
     for index, (part, modules, loss, weight, rate) in enumerate(PHASES[skipped:], skipped):
         share = weight / (1 - skipped * PHASES[0][3])
         batches = SceneBatches(scenes, recipe.batch_pixels, len(PHASES) * recipe.seed + index, modules == READER)
+        batches = replace(batches, silent_things=SILENT_THINGS if part == "uncertainty" else 0)
         unseen = replace(batches, scenes=held_out, seed=recipe.seed)
         count = min(math.ceil(affordable * min(10 * share, 1)), HELD_OUT_BATCHES)
         phase = Phase(

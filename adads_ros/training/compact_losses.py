@@ -1,9 +1,10 @@
 """What each phase of the compact model's training minimises."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from adads_ros.model.adads import AdaDS
+from adads_ros.model.adads import RIGHT_WITHIN, AdaDS
 from adads_ros.model.compact.context import CompactContext
 from adads_ros.model.compact.maps import block_mean, to_blocks
 from adads_ros.model.holes import fill_holes
@@ -75,13 +76,16 @@ def uncertainty_loss(model: AdaDS, batch: Batch) -> Losses:
     """A Laplace likelihood, since a Gaussian one is ruled by a few wild pixels, and a quantile loss on two sigma.
 
     The likelihood alone would cover too much where errors are noise, and too little where they are rare and large.
+    The support learns whether each depth was right.
     """
-    depth, sigma, *_ = model(batch.rgb, batch.depth, second_stage=bool(torch.rand(()) < 0.7))
+    depth, sigma, _, _, support = model(batch.rgb, batch.depth, second_stage=bool(torch.rand(()) < 0.7))
     error, scale = (depth - batch.truth).abs(), sigma / 2**0.5
     excess = (error / (2 * sigma) + 1e-3).log()
+    right = (error < RIGHT_WITHIN * batch.truth).float()
     terms = {
         "nll": error / scale + (scale / batch.truth).log(),
         "quantile": 20 * (excess.relu() - (1 - WITHIN_TWO_SIGMA) * excess),
+        "support": 10 * F.binary_cross_entropy_with_logits(support.logit(1e-6), right, reduction="none"),
     }
     return {name: (term * batch.known).mean() for name, term in terms.items()}
 

@@ -8,13 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adads_ros.model.adads import AdaDS
+from adads_ros.model.adads import RIGHT_WITHIN, AdaDS
 from adads_ros.model.zones.modes import agreement
 from adads_ros.model.zones.sizes import BLOCK
 from adads_ros.training.trainer import Losses
 from adads_ros.training.zone_batches import ZoneBatch, stored_tokens
 
-RIGHT = 0.1  # of log depth
 WITHIN_TWO_SIGMA = 0.93  # about a Laplace distribution's share
 _PICKED = 3  # of each block's pixels. More would cost time and teach little
 
@@ -53,7 +52,7 @@ def _errors(z: Tensor, truth: Tensor, unlit: Tensor) -> Losses:
     depth, log_sigma, odds = z.unflatten(1, (3, -1)).unbind(1)
     error = (depth - truth).abs()
     excess = (error.detach() + 0.002).log() - log_sigma - torch.tensor(2.0).log()
-    right = torch.sigmoid((RIGHT - error.detach()) / 0.005) * (1 - unlit)
+    right = torch.sigmoid((RIGHT_WITHIN - error.detach()) / 0.005) * (1 - unlit)
     return {
         "depth": 0.7 * (error / 0.04).log1p().mean(),
         "sigma": 1.5 * (excess.relu() - (1 - WITHIN_TWO_SIGMA) * excess).mean(),

@@ -1,22 +1,15 @@
 """How far to believe depth where the ToF had no return: by the angle to a measurement, and by what the colour shows."""
 
-import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from adads_ros.maps.arrays import Array, fill_holes, local_max, resize_nearest
 from adads_ros.maps.edges import STEP
-from adads_ros.trust.hole_shapes import PATCH_DEG, SPARSE_DEG, in_lines, in_squares, swept, without_dropouts
-from adads_ros.trust.states import State, mark
+from adads_ros.trust.hole_shapes import PATCH_DEG, in_lines, in_squares, swept, without_dropouts
 
 _BIN_DEG = 0.6  # holes are judged in bins of this side
-_RIM_DEG = 1.0  # how far into a hole depth may be acted on
-_WIDE_DEG = 3.0  # the least width of a hole that has such a rim
-_SIGMA_PER_DEG, _SIGMA_PER_SQUARE_DEG = 0.02, 0.03  # of the depth
-_MOST_SIGMA = 0.5
 _BLACK, _BLACK_LEVEL, _BLOWN_LEVEL = 0.2, 30, 250  # a share of the frame's usual brightness, and grey levels
 _ALONE_BINS = 5  # how far a thin hole must run clear of steps to be a thing of its own
 _NEAREST_M = 0.4  # how near a black thing is looked for
@@ -33,38 +26,13 @@ class Filling:
     """From the nearest cell that has a reading."""
     strange: Array
     """Where the colour image shows, or could hide, a thing that gave no reading: a black post, or a doorway."""
-    black: Array
-    """The part of that which could be a black thing, wherever its parallax may put it."""
+    black_beside: Array
+    """The part of that outside the holes, where parallax may put a black thing."""
     holes: Array
-    narrow: Array
-    """Holes that are no dropouts, and that their rims would close."""
+    things: Array
+    """Holes that are no dropouts."""
     by_too_near: Array
     """Holes that lie closer to a cell that is too near than to any reading."""
-
-    def least_sigma(self, width: int, height: int) -> Array:
-        """A floor under the uncertainty, as a share of the depth."""
-        deep_deg = np.maximum(self.distance_deg - self._usual_gap_deg, 0)
-        share = deep_deg * (_SIGMA_PER_DEG + _SIGMA_PER_SQUARE_DEG * deep_deg)
-        share[self.strange] = _MOST_SIGMA
-        return cv2.resize(np.minimum(share, _MOST_SIGMA), (width, height))
-
-    def state(self, reach_deg: float, width: int, height: int) -> Array:
-        """MEASURED, FILLED, GUESSED, or NO_RETURN where depth would be made up, as it is past `reach_deg`."""
-        size = width, height
-        cells = np.zeros(self.holes.shape, np.uint8)
-        mark(cells, self.holes, State.FILLED)
-        mark(cells, self.narrow, State.GUESSED)
-        mark(cells, self.by_too_near, State.NO_RETURN)
-        state = resize_nearest(cells, *size)
-        in_hole, strange = state > 0, cv2.resize(self.strange.view(np.uint8) * np.uint8(8), size) > 0
-        distance_deg = cv2.resize(self.distance_deg, size)
-        mark(state, strange | (distance_deg > self._usual_gap_deg + _RIM_DEG), State.GUESSED)
-        mark(state, in_hole & (strange | (distance_deg >= reach_deg)), State.NO_RETURN)
-        return state
-
-    @cached_property
-    def _usual_gap_deg(self) -> float:
-        return min(float(np.median(self.distance_deg[::3, ::3])), SPARSE_DEG)
 
 
 def judge_holes(guide: Array, cells: Array, pixel_deg: float, parallax_px_m: Array | None) -> Filling:
@@ -86,16 +54,16 @@ def judge_holes(guide: Array, cells: Array, pixel_deg: float, parallax_px_m: Arr
 
     cell_deg = bin_deg * cell_bins
     solid = without_dropouts(holes, cell_deg)
-    hiding = _any_in_bin(solid, size)
+    silent = hiding = _any_in_bin(solid, size)
     if parallax_px_m is not None and solid.any():
         # A thing with no distance has an unknown parallax, so the guide may show it beside its hole.
-        hiding |= swept(_off_outlines(hiding, holes, cells, cell_deg), parallax_px_m / bin_px / _NEAREST_M)
+        hiding = silent | swept(_off_outlines(silent, holes, cells, cell_deg), parallax_px_m / bin_px / _NEAREST_M)
     black = hiding & _may_be_black(samples, hole)
     by_too_near = np.zeros_like(holes)
     if (too_near := cells == -np.inf).any():
         by_too_near = fill_holes(np.where(holes & ~too_near, np.nan, too_near).astype(np.float32))[0] > 0
-    narrow = solid & ~in_squares(holes, math.ceil(_WIDE_DEG / cell_deg))
-    return Filling(distance_deg, local_max(strange | black).view(bool), black.view(bool), holes, narrow, by_too_near)
+    strange, black_beside = (local_max(each).view(bool) for each in (strange | black, black & ~silent))
+    return Filling(distance_deg, strange, black_beside, holes, solid, by_too_near)
 
 
 def _any_in_bin(cells: Array, size: tuple[int, int]) -> Array:

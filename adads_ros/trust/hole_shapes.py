@@ -10,8 +10,7 @@ from adads_ros.trust.surfaces import ZONE_DEG
 
 PATCH_DEG = 1.2
 """The side of the smallest square that is a thing."""
-SPARSE_DEG = 0.6
-"""Up to which the usual gap of a sensor that is mostly holes is no hole."""
+_SPARSE_DEG = 0.6  # up to which the usual gap of a sensor that is mostly holes is no hole
 _SPARSE_SHARE = 0.6  # such a sensor has fewer readings among the nine cells around each of its own
 _LINE_DEG = 2.0  # the shortest line that is a thing
 _LINE_CELLS, _LONGEST_CHANCE = (4, 8), 24  # the limits of that line, and of one that dropouts could form
@@ -23,7 +22,7 @@ def without_dropouts(holes: Array, cell_deg: float) -> Array:
         return holes
     measured = (~holes).view(np.uint8)
     if cv2.mean(cv2.boxFilter(measured, -1, (3, 3), normalize=False), measured)[0] < 9 * _SPARSE_SHARE:
-        holes = cv2.dilate(measured, np.ones((2 * max(int(SPARSE_DEG / cell_deg), 1) + 1,) * 2, np.uint8)) == 0
+        holes = cv2.dilate(measured, np.ones((2 * max(int(_SPARSE_DEG / cell_deg), 1) + 1,) * 2, np.uint8)) == 0
     patches = in_squares(holes, max(round(PATCH_DEG / cell_deg), 2))
     if not (loose := np.count_nonzero(holes & ~patches)):
         return patches

@@ -13,9 +13,9 @@ class State(IntEnum):
     MEASURED = 0
     """The ToF has a reading there."""
     FILLED = 1
-    """In a dropout, or on the rim of a hole that has the colour of what was measured around it."""
+    """In a dropout: a hole too small to be a thing."""
     GUESSED = 2
-    """It has a depth, but something that gave no reading may be there."""
+    """It has a depth, but the model doubts it, or something that gave no reading may be there."""
     OCCLUSION_SHADOW = 3
     """Hidden from the ToF by something nearer. It has the background's depth."""
     UNKNOWN = 4

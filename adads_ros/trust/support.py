@@ -1,5 +1,6 @@
-"""States from a model that reads silence itself, and says where its answer ends."""
+"""Where an answer ends: by the model's chance of being right, and by what the holes may hide."""
 
+import cv2
 import numpy as np
 
 from adads_ros.maps.arrays import Array, resize_nearest
@@ -7,21 +8,41 @@ from adads_ros.trust.filling import Filling
 from adads_ros.trust.states import State, mark
 
 _ANSWERED, _ACTED_ON = 0.4, 0.7  # chances that a depth is right
+_WILDEST_GUESS, _SIGMA_OF_BLACK = 0.2, 0.5  # sigmas, as shares of the depth
 
 
-def states_by_support(support: Array, filling: Filling | None, fills: bool) -> Array:
-    """`filling` is None where every cell has a reading. The model's word alone lets no robot act in one that has not.
-
-    Nor does it fill a hole that shows a thing of its own: to the model, a black post is as likely a poster.
-    """
-    size = support.shape[::-1]
-    state, unsupported = np.zeros(support.shape, np.uint8), support < _ANSWERED
-    mark(state, support < _ACTED_ON, State.GUESSED)
-    mark(state, unsupported, State.UNKNOWN)
-    if filling:
-        silent = resize_nearest(filling.holes, *size)
-        left_open = unsupported | resize_nearest(filling.strange, *size) | resize_nearest(filling.by_too_near, *size)
-        mark(state, resize_nearest(filling.black, *size), State.UNKNOWN)
-        mark(state, silent, State.GUESSED)
-        mark(state, silent & left_open if fills else silent, State.NO_RETURN)
+def states_by_support(support: Array | None, shape: tuple[int, ...]) -> Array:
+    """A model that gives no support answers everywhere."""
+    state = np.zeros(shape, np.uint8)
+    if support is not None:
+        mark(state, support < _ACTED_ON, State.GUESSED)
+        mark(state, support < _ANSWERED, State.UNKNOWN)
     return state
+
+
+def mark_holes(state: Array, filling: Filling, relative_sigma: Array, reach_deg: float, outlines_silence: bool) -> None:
+    """The model's word alone lets no robot act in a hole that is more than a dropout.
+
+    Nor does it fill one past `reach_deg`, or one that shows a thing of its own: to it, a black post may be a poster.
+    If it `outlines_silence`, it knows best how far a measured thing goes on, on either side of a hole's border.
+    """
+    size = state.shape[::-1]
+    cells = np.zeros(filling.holes.shape, np.uint8)
+    mark(cells, filling.holes, State.FILLED)
+    mark(cells, filling.things, State.GUESSED)
+    mark(cells, filling.by_too_near, State.NO_RETURN)
+    by_cell, strange = resize_nearest(cells, *size), resize_nearest(filling.strange, *size)
+    left_open = strange | (state == np.uint8(State.UNKNOWN))
+    if not (outlines_silence and reach_deg):
+        left_open |= cv2.resize(filling.distance_deg, size) >= reach_deg
+        left_open |= relative_sigma > _WILDEST_GUESS
+        mark(state, strange, State.GUESSED)
+    np.maximum(state, by_cell, out=state)
+    mark(state, (by_cell > 0) & left_open, State.NO_RETURN)
+
+
+def sigma_beside_holes(sigma: Array, depth: Array, filling: Filling) -> Array:
+    """The colour camera may see a black thing beside its hole, by a parallax that no model is told of."""
+    size = sigma.shape[::-1]
+    beside = resize_nearest(filling.black_beside, *size)
+    return np.where(beside, np.maximum(sigma, np.float32(_SIGMA_OF_BLACK) * depth), sigma) if beside.any() else sigma

@@ -78,10 +78,11 @@ def test_the_graph_holds_both_stages_and_chooses_the_timestep(tmp_path, referenc
     timesteps = set()
     for noise in (0, 0.05):
         low = sensed(truth, (11, 19), noise)
-        depth, uncertainty, timestep, _ = session.run(None, {"rgb": rgb, "tof": low})
+        depth, uncertainty, timestep, _, support = session.run(None, {"rgb": rgb, "tof": low})
         right = reference(rgb, low)
         assert disagreement(depth, right.depth) < 1e-3
         np.testing.assert_allclose(uncertainty.mean(), right.uncertainty.mean(), 0.01)
+        np.testing.assert_allclose(support.mean(), right.support.mean(), 0.01)
         assert abs(timestep[0] - right.timestep) <= 1
         timesteps.add(timestep[0])
     assert len(timesteps) == 2

@@ -131,13 +131,13 @@ def test_readings_outside_the_colour_cameras_view_are_in_the_cloud(model, width)
 
 
 @pytest.mark.parametrize("width", [40, 80, 320])
-def test_a_hole_is_filled_and_doubted_by_angle(model, width):
+def test_a_hole_is_filled_by_angle_and_never_acted_on(model, width):
     room, rng = still(Panel(2.0), tof=Camera.from_fov(width, width * 3 // 4, 65)), np.random.default_rng(0)
     readings = room.sense(rng)[0]
     readings[:, width // 2 :] = np.nan
     result = room.pipeline(model).process(room.photograph(rng), readings)
     degrees = [(np.isfinite(each[120]).sum() - 160) * room.colour.pixel_deg for each in (result.depth, result.filtered)]
-    assert degrees == pytest.approx([2.4, 1.0], abs=0.5)
+    assert degrees == pytest.approx([2.4, 0], abs=0.5)
     assert result.uncertainty[120, 168] > 5 * result.uncertainty[120, 100]
 
 

@@ -10,6 +10,7 @@ import pytest
 import torch
 from frame_folders import scene, write_folder
 
+from adads_ros import Upsampler
 from adads_ros.cli.main import main
 from adads_ros.model.weights import Weights
 
@@ -25,6 +26,16 @@ def test_weights_of_format_1_give_the_answer_they_gave():
     inputs = torch.tensor(rgb).permute(2, 0, 1)[None] / 255, torch.tensor(truth[None, None, 2::4, 2::4].copy())
     answer = torch.cat(Weights.read(HERE / "weights-1.safetensors").build()(*inputs)[:2])
     np.testing.assert_allclose(answer, np.load(HERE / "answer-1.npy"), rtol=1e-3)
+
+
+def test_weights_of_format_1_have_no_support_head_and_withhold_nothing(tmp_path):
+    rgb, truth = scene(0, 32, 32)
+    old = Upsampler.load(HERE / "weights-1.safetensors")(rgb, truth[2::4, 2::4])
+    assert old.support.min() > 0.95
+    Weights.read(HERE / "weights-1.safetensors").write(tmp_path / "again.safetensors")
+    np.testing.assert_array_equal(
+        Upsampler.load(tmp_path / "again.safetensors")(rgb, truth[2::4, 2::4]).depth, old.depth
+    )
 
 
 def test_a_checkpoint_of_format_1_resumes(tmp_path, monkeypatch, capsys):

@@ -1,9 +1,9 @@
 """Write `compact` or `zones` as one ONNX graph: both stages, and the choice of timestep between them.
 
 Inputs:  rgb [H, W, 3] uint8, and tof [h, w] float32 metres with 0 for no measurement (never NaN).
-Outputs: depth and uncertainty [H, W] float32 metres, timestep [1] and mean_sigma [1].
+Outputs: depth and uncertainty [H, W] float32 metres, timestep [1], mean_sigma [1],
+         and support [H, W], the chance that each depth is right: discard those under 0.4.
 Give `compact` at most 20 pixels to a ToF cell along each axis, and `zones` an image resized to 192x192.
-`zones` also outputs support [H, W], the chance that each depth is right: discard those under 0.4.
 The graph is checked against torch before it is written.
 
 examples:

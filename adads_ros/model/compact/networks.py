@@ -13,6 +13,7 @@ from adads_ros.model.compact.maps import PIXELS, STRIDE, block_mean, local_extre
 
 LEAST_ERROR = 5e-4  # of the range
 ROUGHNESS = 2.5e-4  # real surfaces are never as smooth as rendered ones. Training would learn to take this off again
+_SUPPORT_GAIN = 4  # its odds span more than a head learns to in a short phase
 
 
 class Calibration(nn.Module):
@@ -54,7 +55,7 @@ class Sampler(nn.Module):
 
 
 class Uncertainty(nn.Module):
-    """One standard deviation of the final depth, in metres, with the second stage on or off."""
+    """One standard deviation of the final depth, in metres, and its support, with the second stage on or off."""
 
     coverage: Tensor
 
@@ -65,11 +66,12 @@ class Uncertainty(nn.Module):
         self.doubts = nn.Conv2d(5, width, 3, padding=1, bias=False)
         self.body = UNet(levels)
         self.head = Head(width, [0, -2.3])
+        self.support_head = Head(width, [1])
         self.register_buffer("coverage", torch.ones(2))  # a factor for each mode, fitted on held-out scenes
 
     def forward(
         self, context: CompactContext, z0: Tensor, sigma0: Tensor, z: Tensor, depth: Tensor, second_stage: bool
-    ) -> Tensor:
+    ) -> tuple[Tensor, Tensor]:
         """A share of the depth, plus a share of the step beside each pixel: an outline one pixel out is all wrong."""
         surface = block_mean(z) + block_mean(context.slope)
         top, bottom = local_extremes(surface, 3)
@@ -78,9 +80,14 @@ class Uncertainty(nn.Module):
         x = self.body((self.stem(context.image) + self.doubts(channels_last(doubts, surface))).relu_())
         level, outline = self.head(x).clamp(-8, 6).exp().split(1, 1)
         least = LEAST_ERROR if self.training else LEAST_ERROR + ROUGHNESS
-        shares = (
-            context.grids.crop(F.interpolate(share * self.coverage[int(second_stage)], scale_factor=float(STRIDE)))
-            for share in (level * sigma0 * context.unit + least, outline)
+        coverage = self.coverage[int(second_stage)]
+        *shares, support = (
+            context.grids.crop(F.interpolate(blocks, scale_factor=float(STRIDE)))
+            for blocks in (
+                (level * sigma0 * context.unit + least) * coverage,
+                outline * coverage,
+                (_SUPPORT_GAIN * self.support_head(x)).sigmoid(),
+            )
         )
         step = F.max_pool2d(depth, 3, 1, 1) + F.max_pool2d(-depth, 3, 1, 1)
-        return weighted_sum([depth, step], shares)
+        return weighted_sum([depth, step], shares), support

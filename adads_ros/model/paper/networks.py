@@ -89,7 +89,7 @@ class Uncertainty(nn.Module):
 
     def forward(
         self, context: MarigoldContext, z0: Tensor, sigma0: Tensor, z: Tensor, depth: Tensor, second_stage: bool
-    ) -> Tensor:
+    ) -> tuple[Tensor, None]:
         crop, surface = context.grids.crop, context.normalise(depth)
         latent = torch.cat([sigma0, (z - z0).abs().mean(1, keepdim=True), 1 - context.observed], 1)
         latent = crop(F.interpolate(latent, scale_factor=float(STRIDE), mode="bilinear"))
@@ -97,7 +97,7 @@ class Uncertainty(nn.Module):
         doubts = torch.cat([latent, step, (surface - crop(context.interpolated)).abs(), depth / context.centre_m], 1)
         log_gain = self.head(self.body((doubts.abs() + 0.01).log() / 2 + 1)).float().clamp(-8, 8)
         sigma = 0.1 * (latent[:, :1] + step) * log_gain.exp() * context.radius_m
-        return (sigma + LEAST_ERROR * depth) * self.coverage[int(second_stage)]
+        return (sigma + LEAST_ERROR * depth) * self.coverage[int(second_stage)], None
 
 
 def _blocks(width: int, count: int) -> nn.Sequential:

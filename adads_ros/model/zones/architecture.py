@@ -30,14 +30,13 @@ class ZonesArchitecture:
         from adads_ros.model.adads import AdaDS
         from adads_ros.model.zones.backbone import Backbone
         from adads_ros.model.zones.calibration import Calibration
-        from adads_ros.model.zones.prior import NoNoise, Support, Uncertainty, ZonesPrior
+        from adads_ros.model.zones.prior import NoNoise, Uncertainty, ZonesPrior
 
         return AdaDS(
             prior=ZonesPrior(self.prior),
             calibration=Calibration(Backbone(), *self.calibration),
             sampler=NoNoise(),
             uncertainty=Uncertainty(),
-            support=Support(),
             tau=0.14,
             min_alpha=0.05,
         )

@@ -101,13 +101,8 @@ class NoNoise(nn.Module):
 class Uncertainty(nn.Module):
     def forward(
         self, context: ZonesContext, z0: Tensor, sigma0: Tensor, z: Tensor, depth: Tensor, second_stage: bool
-    ) -> Tensor:
-        return depth * _on_pixels(z, 1, context).exp()
-
-
-class Support(nn.Module):
-    def forward(self, context: ZonesContext, z: Tensor) -> Tensor:
-        return _on_pixels(z, 2, context).sigmoid()
+    ) -> tuple[Tensor, Tensor]:
+        return depth * _on_pixels(z, 1, context).exp(), _on_pixels(z, 2, context).sigmoid()
 
 
 def _on_pixels(z: Tensor, which: int, context: ZonesContext) -> Tensor:
