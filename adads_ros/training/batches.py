@@ -21,6 +21,8 @@ from adads_ros.training.scenes.shapes import log_uniform
 from adads_ros.training.silence import with_a_silent_thing
 
 Size = tuple[int, int]
+Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Colour, cells and truth."""
 _FAULTLESS_SHARE = (3, 4, 8, 16, 20), (0.05, 0.5, 0.22, 0.15, 0.03)  # pixels to a cell, and the share there
 
 
@@ -61,7 +63,7 @@ class SceneBatches:
         truth = truth[:, None]
         return Batch(rgb.permute(0, 3, 1, 2).contiguous() / 255, depth[:, None], truth, torch.ones_like(truth))
 
-    def _sample(self, crop: Size, size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
+    def _sample(self, crop: Size, size: Size, cells: Size, rng: Generator) -> Sample:
         if rng.random() < 0.1:
             return _sample_of_cards(size, cells, rng)
         rgb, truth = self.scenes[int(rng.integers(len(self.scenes)))]
@@ -95,7 +97,7 @@ class SceneBatches:
         return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng), truth
 
 
-def _sample_of_cards(size: Size, cells: Size, rng: Generator) -> tuple[np.ndarray, ...]:
+def _sample_of_cards(size: Size, cells: Size, rng: Generator) -> Sample:
     rgb, truth = cards(size, rng)
     if rng.random() < 0.2:  # or high steps would teach that colour is always right
         truth = loosen_edges(patch_over(truth, rng) if rng.random() < 0.4 else truth, rng, most_px=2.5)
