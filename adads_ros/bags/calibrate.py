@@ -11,17 +11,18 @@ from adads_ros.bags.footage import RecordedFootage
 from adads_ros.bags.frames import FrameSource, Selection
 from adads_ros.bags.recording import Recording
 from adads_ros.errors import AdadsError
-from adads_ros.extrinsics.calibration import Calibration, calibrate
+from adads_ros.extrinsics.calibration import calibrate
 from adads_ros.extrinsics.flatness import looks_radial
-from adads_ros.extrinsics.geometry import MIRRORS
+from adads_ros.extrinsics.geometry import OFFSET
 from adads_ros.extrinsics.guess import Guess
 from adads_ros.extrinsics.picture import readings_over
+from adads_ros.extrinsics.solve import Calibration
 from adads_ros.extrinsics.tf_advice import tf_advice
-from adads_ros.geometry.transforms import TransformTree, frame_name
+from adads_ros.geometry.transforms import TransformTree
 from adads_ros.maps.arrays import Array
 from adads_ros.names import is_static
 from adads_ros.pipeline.intake import RGB_IMAGE, Frame
-from adads_ros.pipeline.rig_sources import NoExtrinsicsError, needs_tf, tof_pose
+from adads_ros.pipeline.rig_sources import NoExtrinsicsError, tof_pose
 from adads_ros.settings import Settings, TofSettings
 from adads_ros.stamps import stamp_ns
 
@@ -58,28 +59,26 @@ def calibrate_recording(source: FrameSource, focal: bool, report: Callable[[str]
         raise AdadsError("--focal needs a calibrated colour camera, as only the ratio of the two focal lengths shows")
     footage = RecordedFootage(source, report)
     pose = _guessed_pose(footage.first, settings.tof)
-    guess = Guess(footage.colour, footage.tof, pose, settings.sync.offset_s, focal, is_webcam)
-    found = calibrate(footage, guess, settings.tof.flip)
-    depths, rgb = footage.examples(found.solution.offset_s)
+    guess = Guess(footage.colour, footage.tof, pose, settings.tof.flip, settings.sync.offset_s, focal, is_webcam)
+    found = calibrate(footage, guess)
+    depths, rgb = footage.examples(found.values[OFFSET])
     gain = footage.tof.z_per_range if settings.tof.radial else 1
-    rigs = (guess.colour, guess.tof, guess.pose), (found.colour, found.tof, found.solution.pose)
+    rigs = (guess.rotation, guess.values(guess.offset_s)), (found.rotation, found.values)
     frames = footage.first.rgb.header.frame_id, footage.first.tof.header.frame_id
     return Calibrated(
         found,
         looks_radial([depth / gain for depth in depths], footage.tof) if found.has_tof_focal else None,
-        np.hstack([readings_over(rgb, colour, depths[0], tof, pose) for colour, tof, pose in rigs]),
-        tf_advice(found.pose, _transforms(source), *frames),
+        np.hstack([readings_over(rgb, depths[0], guess, *rig) for rig in rigs]),
+        tf_advice(found.pose_and_flip[0], _transforms(source), *frames),
     )
 
 
 def _guessed_pose(first: Frame, tof: TofSettings) -> Array:
-    """The settings' pose or TF's, or else the camera's own. It has the mirror in it."""
-    pose, frames = np.eye(4), (first.rgb.header.frame_id, first.tof.header.frame_id)
-    if not (needs_tf(tof) and frame_name(frames[0]) == frame_name(frames[1])):
-        with suppress(NoExtrinsicsError):
-            pose = tof_pose(tof, first.transforms, *frames, stamp_ns(first.rgb), stamp_ns(first.rgb)).copy()
-    pose[:3, :3] = pose[:3, :3] @ MIRRORS[tof.flip]
-    return pose
+    """The settings' pose or TF's, or else the camera's own."""
+    frames = first.rgb.header.frame_id, first.tof.header.frame_id
+    with suppress(NoExtrinsicsError):
+        return tof_pose(tof, first.transforms, *frames, stamp_ns(first.rgb), stamp_ns(first.rgb))
+    return np.eye(4)
 
 
 def _transforms(source: FrameSource) -> TransformTree:

@@ -40,7 +40,7 @@ def scatter(problem: Problem, values: Array, rivals: Sequence[Array]) -> Scatter
     """`rivals` are other values that the views do not rule out."""
     few, covariances = problem.thinned(_MAX_POINTS), []
     leeway, rng = problem.leeway(values, _START_TOLERANCES), np.random.default_rng(0)
-    for parts in _divisions(few, problem.view_numbers):
+    for parts in _divisions(few):
         fits = [
             few.weighted(1 + _LEAN * signs[parts]).settle(values + leeway @ rng.standard_normal(COUNT))
             for signs in _HALVES
@@ -54,10 +54,10 @@ def scatter(problem: Problem, values: Array, rivals: Sequence[Array]) -> Scatter
     return Scatter(np.array(covariances), least)
 
 
-def _divisions(problem: Problem, view_numbers: Array) -> Iterator[Array]:
+def _divisions(problem: Problem) -> Iterator[Array]:
     """The part of each point: by stretches of views, by tiles of the image, and by distance."""
     x, y, z = problem.points[:3]
-    yield problem.for_points(view_numbers * _PARTS // (view_numbers.max() + 1))
+    yield problem.for_points(problem.view_numbers * _PARTS // problem.distinct)
     yield (_ranks(x, _TILES_ACROSS) + _TILES_ACROSS * _ranks(y, _TILES_ACROSS)) % _PARTS
     yield _ranks(z, _PARTS)
 

@@ -1,32 +1,28 @@
 """Whether the views favour one rig over another. Each distinct view is one witness, whatever its frames."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from adads_ros.extrinsics.geometry import COLOUR_FOCAL, COUNT, RIM
 from adads_ros.extrinsics.problem import Fit, Problem
+from adads_ros.extrinsics.refusals import NO_MATCH, TooLittleShownError
 from adads_ros.maps.arrays import Array
 
 _MISS_TOLERANCES, _MAX_POINTS = 4, 4000
-_LEAST_EVIDENCE, _LEAST_LEAD = 4.0, 0.03  # standard errors, and a share of the agreement
+_LEAST_EVIDENCE = 4.0  # standard errors
 _RULED_OUT = 3  # standard errors
 
 
-@dataclass(frozen=True)
-class Trial:
-    """Each half of the views, judged by what the other half gives."""
+class Trial(NamedTuple):
+    """For each point of an outline: how well each half of the views agrees with what the other half gives."""
 
     agreement: float
     guess_agreement: float
-    """For each point of an outline."""
-    matches: bool
-    """Whether it clearly beats poses that are a little off, in each direction."""
-    holds_up: bool
-    """Whether it does as well as the guess, although half of the views fit less well than all do."""
 
 
 def held_out(problem: Problem, values: Array) -> Trial:
+    """Refuses a fit that does not clearly beat poses that are a little off, in each direction."""
     focal_px = problem.colour.fx * np.exp(values[COLOUR_FOCAL])
     turns = _MISS_TOLERANCES * problem.tolerance_px / focal_px * np.eye(COUNT)[:2]
     view_numbers, agreements = problem.view_numbers, np.zeros((6, len(problem.views)))
@@ -36,13 +32,9 @@ def held_out(problem: Problem, values: Array) -> Trial:
         guess[RIM] = fit[RIM]
         agreements[:, own] = [half.agreement(each) for each in (fit, guess, *(fit + turns), *(fit - turns))]
     found, guessed, *misses = agreements
-    matches = all(
-        _standard_errors(found - missed, view_numbers) > _LEAST_EVIDENCE
-        and missed.sum() < (1 - _LEAST_LEAD) * found.sum()
-        for missed in misses
-    )
-    weight, holds_up = problem.weights.sum(), _standard_errors(found - guessed, view_numbers) > -1
-    return Trial(float(found.sum() / weight), float(guessed.sum() / weight), matches, holds_up)
+    if not all(_standard_errors(found - missed, view_numbers) > _LEAST_EVIDENCE for missed in misses):
+        raise TooLittleShownError(NO_MATCH)
+    return Trial(*(float(each.sum() / problem.weights.sum()) for each in (found, guessed)))
 
 
 def rules_out(fit: Fit, rival: Fit) -> bool:

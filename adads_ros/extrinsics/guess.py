@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adads_ros.extrinsics.geometry import COLOUR_FOCAL, COUNT, OFFSET, SHIFT, TOF_FOCAL
+from adads_ros.extrinsics.geometry import COLOUR_FOCAL, COUNT, MIRRORS, OFFSET, SHIFT, TOF_FOCAL
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps.arrays import Array
 
@@ -17,8 +17,9 @@ NEAR_OFFSET_S = 2 * _SPREAD[OFFSET]
 class Guess:
     colour: Camera
     tof: Camera
-    pose: Array
-    """With the mirror of `tof.flip` in it."""
+    rigid: Array
+    flip: str
+    """`tof.pose` as a matrix, and `tof.flip`."""
     offset_s: float
     doubts_tof_focal: bool = False
     """The user does. It is fitted anyway: one that is held wrong bends the pose, and no view disagrees."""
@@ -27,7 +28,8 @@ class Guess:
 
     @property
     def rotation(self) -> Array:
-        return self.pose[:3, :3]
+        """With the mirror in it."""
+        return self.rigid[:3, :3] @ MIRRORS[self.flip]
 
     @property
     def free_focal(self) -> int:
@@ -36,7 +38,7 @@ class Guess:
     def values(self, start_s: float) -> Array:
         """For a fit that starts at this clock offset. One that is far from the guessed offset takes its place."""
         values = np.zeros(COUNT)
-        values[SHIFT] = self.pose[:3, 3]
+        values[SHIFT] = self.rigid[:3, 3]
         values[OFFSET] = self.offset_s if abs(start_s - self.offset_s) <= NEAR_OFFSET_S else start_s
         return values
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from adads_ros.extrinsics.geometry import COUNT, SHIFT, points_of, project
-from adads_ros.geometry.camera import Camera
+from adads_ros.extrinsics.geometry import points_of, project
+from adads_ros.extrinsics.guess import Guess
 from adads_ros.maps.arrays import Array, local_max
 from adads_ros.maps.edges import STEP
 from adads_ros.trust.surfaces import ZONE_DEG
@@ -14,8 +14,17 @@ _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 _BITS = 4  # of a pixel's fractions
 
 
-def readings_over(rgb: Array, colour: Camera, depth: Array, tof: Camera, pose: Array) -> Array:
+def readings_over(rgb: Array, depth: Array, guess: Guess, rotation: Array, values: Array) -> Array:
     """A fine sensor's cells are green on the near side of each step. Zones are framed, and the nearest tinted green."""
+    tof, colour = guess.tof, guess.colour
+
+    def outlines_of(chosen: Array, z: Array) -> list[Array]:
+        corners = (tof.pixels[chosen][:, None] + _CORNERS).reshape(-1, 2)
+        points = points_of(*tof.unproject(*corners.T), np.repeat(z[chosen], len(_CORNERS)))
+        pixels = project(points, values, rotation, colour).reshape(-1, len(_CORNERS), 2)
+        is_near_image = (colour.margin_px(pixels[..., 0], pixels[..., 1]) > -colour.width).all(1)
+        return list(np.rint(pixels[is_near_image] * 2**_BITS).astype(np.int32))
+
     known, picture = np.isfinite(depth), rgb.copy()
     if not known.any():
         return picture
@@ -24,20 +33,9 @@ def readings_over(rgb: Array, colour: Camera, depth: Array, tof: Camera, pose: A
     else:
         near = known & (depth < 1.5 * depth[known].min())
         everywhere = np.where(known, depth, depth[known].max())
-        cv2.polylines(
-            picture, _outlines(~near, everywhere, tof, pose, colour), True, _FAR_COLOUR, 1, cv2.LINE_AA, _BITS
-        )
+        cv2.polylines(picture, outlines_of(~near, everywhere), True, _FAR_COLOUR, 1, cv2.LINE_AA, _BITS)
     tinted = picture.copy()
-    for outline in (outlines := _outlines(near, depth, tof, pose, colour)):
+    for outline in (outlines := outlines_of(near, depth)):
         cv2.fillConvexPoly(tinted, outline, _NEAR_COLOUR, cv2.LINE_8, _BITS)
     picture = cv2.addWeighted(picture, 0.6, tinted, 0.4, 0)
     return cv2.polylines(picture, outlines, True, _NEAR_COLOUR, 1, cv2.LINE_AA, _BITS)
-
-
-def _outlines(chosen: Array, depth: Array, tof: Camera, pose: Array, colour: Camera) -> list[Array]:
-    corners, values = (tof.pixels[chosen][:, None] + _CORNERS).reshape(-1, 2), np.zeros(COUNT)
-    values[SHIFT] = pose[:3, 3]
-    points = points_of(*tof.unproject(*corners.T), np.repeat(depth[chosen], len(_CORNERS)))
-    pixels = project(points, values, pose[:3, :3], colour).reshape(-1, len(_CORNERS), 2)
-    is_near_image = (colour.margin_px(pixels[..., 0], pixels[..., 1]) > -colour.width).all(1)
-    return list(np.rint(pixels[is_near_image] * 2**_BITS).astype(np.int32))

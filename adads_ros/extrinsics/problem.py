@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, compress, pairwise
-from typing import TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class View:
 
 @dataclass(frozen=True)
 class Problem(ABC):
+    method: ClassVar[str]
     views: Sequence[View]
     colour: Camera
     rotation: Array
@@ -42,6 +43,10 @@ class Problem(ABC):
     @abstractmethod
     def view_numbers(self) -> Array:
         """For each view, counted from 0. Views that repeat each other share one, and are one witness."""
+
+    @property
+    def distinct(self) -> int:
+        return int(self.view_numbers.max()) + 1 if self.views else 0
 
     @abstractmethod
     def settle(self, values: Array) -> Array:
@@ -119,8 +124,8 @@ class Problem(ABC):
 
 
 @dataclass(frozen=True)
-class Fit:
-    problem: Problem
+class Fit(Generic[P]):
+    problem: P
     values: Array
     rivals: Sequence[Array] = ()
     """Where other starts ended."""

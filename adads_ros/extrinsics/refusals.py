@@ -15,6 +15,8 @@ WAVE_A_BOOK = (
     "stand the rig still, and record 15 seconds of a book that stands out from the room, "
     "moved over all of the ToF's view from 0.4 to 1.2 m away"
 )
+NO_MATCH = "the ToF's outlines match the colour's under no pose near the guess, with these calibrations"
+NOTHING_FIXED = "very different rigs fit these views equally well"
 _PLAUSIBLE_M, _PLAUSIBLE_DEG = 0.2, 20  # from the guess: twice what the guess is said to be allowed
 
 
@@ -29,21 +31,6 @@ def too_few_views(distinct: int, frames: int) -> AdadsError:
         f"the {frames} pairs of frames show only {distinct} distinct view{'s' * (distinct != 1)}, "
         f"and {LEAST_VIEWS} are needed"
     )
-
-
-def no_match() -> AdadsError:
-    return TooLittleShownError(
-        "the ToF's outlines match the colour's under no pose near the guess, with these calibrations"
-    )
-
-
-def nothing_fixed() -> AdadsError:
-    return TooLittleShownError("very different rigs fit these views equally well")
-
-
-def too_few_zones(share: float) -> AdadsError:
-    moved = f"something moved before only {share:.0%} of the ToF's view" if share else "nothing moved before the ToF"
-    return TooLittleShownError(f"the rig stands still, and {moved}")
 
 
 def refuse_implausible(change: Array) -> None:

@@ -1,5 +1,6 @@
 """From a fit to a rig, with only what the views really fix."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,9 +18,12 @@ from adads_ros.extrinsics.geometry import (
     TOF_FOCAL,
     TURN,
     pose_of_values,
+    without_mirror,
 )
 from adads_ros.extrinsics.guess import Guess
 from adads_ros.extrinsics.problem import LEAST_TOLERANCE_PX, Fit, Problem
+from adads_ros.extrinsics.refusals import TooLittleShownError
+from adads_ros.geometry.camera import Camera
 from adads_ros.maps.arrays import Array
 
 _FIXED_WITHIN = np.array([0.03, 0.03, 0.03, 0.03, 0.03, 0.03, 0.02, 0.04, 0.08, np.inf, np.inf])
@@ -30,40 +34,49 @@ _WRONG_FOCAL = 0.03  # a smaller error is left to the calibration that was given
 
 
 @dataclass(frozen=True)
-class Solution:
-    pose: Array
-    """With the sensor's mirror in it."""
-    offset_s: float
-    tof_focal_factor: float
-    colour_focal_factor: float
+class Calibration:
+    guess: Guess
+    method: str
+    rotation: Array
+    values: Array
     deviations: Array
-    """In the order of `geometry`. Infinite for a value that the views do not fix."""
+    """Both in the order of `geometry`. A deviation is infinite for a value that the views do not fix."""
     views: int
     """Distinct ones."""
-    agreement: float
-    guess_agreement: float
-    """For each point, on views that were not fitted."""
+    trial: Trial
     keeps_guess: bool
     """Whether the views give no reason to change the pose."""
 
+    @property
+    def pose_and_flip(self) -> tuple[Array, str]:
+        return without_mirror(pose_of_values(self.values, self.rotation), self.guess.rigid)
 
-def solve(fit: Fit, guess: Guess) -> Solution:
-    """Refuses views that show nothing."""
-    trial = held_out(fit.problem, fit.values)
-    if not trial.matches:
-        raise refusals.no_match()
-    rivals = [rival for rival in fit.rivals if not rules_out(fit, Fit(fit.problem, rival))]
-    return _decided(fit.problem, fit.values, scatter(fit.problem, fit.values, rivals), trial, guess)
+    @property
+    def tof(self) -> Camera:
+        """Of its image as the driver sends it."""
+        return _zoomed(self.guess.tof, self.values[TOF_FOCAL])
+
+    @property
+    def has_tof_focal(self) -> bool:
+        """Whether the ToF's focal length was asked for, or has proved wrong."""
+        return self.guess.doubts_tof_focal or bool(self.values[TOF_FOCAL])
+
+    @property
+    def colour_fov_deg(self) -> float:
+        colour = _zoomed(self.guess.colour, self.values[COLOUR_FOCAL])
+        return math.degrees(2 * math.atan(colour.width / 2 / colour.fx))
 
 
-def _decided(problem: Problem, best: Array, errors: Scatter, trial: Trial, guess: Guess) -> Solution:
-    """`best` has every value free. Those that keep their guess are then held there, and the rest fitted again."""
+def solve(fit: Fit, guess: Guess) -> Calibration:
+    """`fit` has every value free. Those that keep their guess are then held there, and the rest fitted again."""
+    problem, best = fit.problem, fit.values
+    trial = held_out(problem, best)
+    errors = scatter(problem, best, [rival for rival in fit.rivals if not rules_out(fit, Fit(problem, rival))])
     deviations, change = errors.of(np.eye(COUNT)), best - problem.guess
     refuted = np.abs(change) > _SIGNIFICANT * deviations
     # Under eight zones across, each is so wide that a looser angle is still worth having.
-    limits = _FIXED_WITHIN * np.where(
-        np.isin(np.arange(COUNT), np.r_[TURN, COLOUR_FOCAL]), max(8 / guess.tof.width, 1), 1
-    )
+    limits = _FIXED_WITHIN.copy()
+    limits[np.r_[TURN, COLOUR_FOCAL]] *= max(8 / guess.tof.width, 1)
     loose = (deviations > limits) & ~refuted | (problem.spread == 0)
     held = loose.copy()
     held[TOF_FOCAL] |= not (guess.doubts_tof_focal or (refuted[TOF_FOCAL] and abs(change[TOF_FOCAL]) > _WRONG_FOCAL))
@@ -73,26 +86,22 @@ def _decided(problem: Problem, best: Array, errors: Scatter, trial: Trial, guess
     held[TURN] = loose[TURN] = loose[TURN] & (alone > limits[TURN])
     refusals.refuse_implausible(change * ~loose)
     if loose[TURN].all() or (guess.doubts_colour_focal and loose[COLOUR_FOCAL]):
-        raise refusals.nothing_fixed()
+        raise TooLittleShownError(refusals.NOTHING_FIXED)
     values = _holding(problem, best, held, leeway)
     # No one has measured a guess that has both cameras in one place, so a whole fit needs only to be likelier.
     is_protected = problem.guess[SHIFT].any() or loose[TURN].any()
-    if is_no_better := not (trial.holds_up and _lead(problem, values, best, errors) > _LIKELY * is_protected):
+    if is_no_better := not _lead(problem, values, best, errors) > _LIKELY * is_protected:
         values[GEOMETRY] = problem.guess[GEOMETRY]
         values[COLOUR_FOCAL] = best[COLOUR_FOCAL]  # which had no guess worth keeping
     if problem.agreement(values).sum() < _LEAST_FIT * problem.agreement(best).sum():
-        raise refusals.nothing_fixed()  # what would be kept is plainly wrong
-    return Solution(
-        pose=pose_of_values(values, problem.rotation),
-        offset_s=float(values[OFFSET]),
-        tof_focal_factor=float(np.exp(values[TOF_FOCAL])),
-        colour_focal_factor=float(np.exp(values[COLOUR_FOCAL])),
-        deviations=np.where(loose, np.inf, np.hypot(deviations, values - best)),
-        views=int(problem.view_numbers.max()) + 1,
-        agreement=trial.agreement,
-        guess_agreement=trial.guess_agreement,
-        keeps_guess=is_no_better and np.allclose(problem.rotation, guess.rotation),
-    )
+        raise TooLittleShownError(refusals.NOTHING_FIXED)  # what would be kept is plainly wrong
+    stated = np.where(loose, np.inf, np.hypot(deviations, values - best))
+    keeps_guess = is_no_better and np.allclose(problem.rotation, guess.rotation)
+    return Calibration(guess, problem.method, problem.rotation, values, stated, problem.distinct, trial, keeps_guess)
+
+
+def _zoomed(camera: Camera, logarithm: float) -> Camera:
+    return replace(camera, fx=camera.fx * math.exp(logarithm), fy=camera.fy * math.exp(logarithm))
 
 
 def _following(leeway: Array, held: Array) -> Array:

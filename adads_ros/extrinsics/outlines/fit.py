@@ -13,11 +13,11 @@ from adads_ros.extrinsics.outlines.views import LEVELS, OutlineView
 from adads_ros.extrinsics.problem import INDEPENDENT, Problem
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
+from adads_ros.maps.edges import doubled_angle
 
 _ROUGH_DEG = 1.2  # how far out a start may be
 _LOOKS = np.linspace(-3, 3, 9, dtype=np.float32)  # along the normal, in tolerances
 _STRAY = 0.1  # how well an outline that the colour does not show agrees with it
-_FAINT = 0.01
 _SLACK = 1.0  # of the score, which sampling makes rough
 _TRIES = 4  # steps at each tolerance
 
@@ -33,6 +33,7 @@ class _Looks(NamedTuple):
 
 @dataclass(frozen=True)
 class OutlineProblem(Problem):
+    method = "outlines"
     views: Sequence[OutlineView]
     of_zones: bool
     """Their outlines are staircases, whose directions are rough."""
@@ -128,12 +129,12 @@ class OutlineProblem(Problem):
         edges = np.concatenate(
             [warp.sample(view.edges[level], looks[part]) for view, part in zip(self.views, self.parts, strict=True)]
         )
-        (x, y), seen = normals.T[..., None], warp.is_inside(at, *self.colour.size)[:, None]
-        response = edges[..., 0] * (x * x - y * y) + edges[..., 1] * (2 * x * y)
+        (cosine, sine), seen = doubled_angle(*normals.T[..., None]), warp.is_inside(at, *self.colour.size)[:, None]
+        response = edges[..., 0] * cosine + edges[..., 1] * sine
         if self.of_zones:
             strength = np.sqrt(np.square(edges[..., 0]) + np.square(edges[..., 1]))
             response = np.sqrt(strength * np.maximum(strength + response, 0) / 2)
-        responses = np.square(np.square(response * (seen & (response > _FAINT))))  # so lone edges lead
+        responses = np.square(np.square(response * (seen & (response > 0))))  # so lone edges lead
         return _Looks(responses, normals, velocity, tolerance_px)
 
     def _velocity(self, pixels: Array) -> Array:

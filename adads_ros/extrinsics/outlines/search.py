@@ -11,6 +11,7 @@ from adads_ros.extrinsics.outlines.views import LEVELS, OutlineView
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
+from adads_ros.maps.edges import doubled_angle
 
 MAX_TURN_DEG = 14
 _ROLLS_DEG = (0, -4, 4, -8, 8)
@@ -76,12 +77,9 @@ def _drawn(
     """For each view the doubled angles of its outlines, wrapped around where they lie just outside the image."""
     pixels, normals = pixels_and_normals(points, values, rotation, camera)
     near = warp.is_inside(pixels, *camera.size, -reach)
-    (columns, rows), (x, y) = np.rint(pixels[near]).astype(np.intp).T, normals[near].T
-    index, fields = (
-        np.ravel_multi_index((owners[near], rows, columns), shape, "wrap"),
-        np.zeros((*shape, 2), np.float32),
-    )
-    taken, order = np.unique(index, return_inverse=True)
-    for channel, part in enumerate((x * x - y * y, 2 * x * y)):
+    columns, rows = np.rint(pixels[near]).astype(np.intp).T
+    taken, order = np.unique(np.ravel_multi_index((owners[near], rows, columns), shape, "wrap"), return_inverse=True)
+    fields = np.zeros((*shape, 2), np.float32)
+    for channel, part in enumerate(doubled_angle(*normals[near].T)):
         fields.reshape(-1, 2)[taken, channel] = np.bincount(order, points[WEIGHT, near] * part, len(taken))
     return fields

@@ -1,7 +1,7 @@
 """From guesses that may be far out to a fit of the outlines."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,11 +19,7 @@ _FOCAL_STEP = 0.14  # in its logarithm
 _EDGE_CELLS, _EDGE_ZONES = 0.17, 0.2  # how closely a sensor places an edge, if it mixes surfaces and if not
 _SEARCHED_VIEWS, _GLANCED_VIEWS, _TRIAL_POINTS = 20, 5, 4000
 _CLEARLY = 2  # standard errors
-
-
-@dataclass(frozen=True)
-class _Rough(Fit):
-    problem: OutlineProblem
+_Rough = Fit[OutlineProblem]
 
 
 def fit_outlines(views_at: Callable[[float, int], list[OutlineView]], offsets_s: Sequence[float], guess: Guess) -> Fit:
@@ -31,7 +27,7 @@ def fit_outlines(views_at: Callable[[float, int], list[OutlineView]], offsets_s:
     roughs, counts = [], []
     for offset_s in offsets_s:
         problem = _problem(views_at(offset_s, 1), guess, offset_s)
-        counts.append((_distinct(problem), len(problem.views)))
+        counts.append((problem.distinct, len(problem.views)))
         if counts[-1][0] >= refusals.LEAST_VIEWS:
             roughs.append(_any_way_up(problem, guess, offset_s))
     if not roughs:
@@ -45,7 +41,7 @@ def fit_outlines(views_at: Callable[[float, int], list[OutlineView]], offsets_s:
         values = timing.settle(values)
     runs = (1, 2) if rough.problem.of_zones else (1,)
     problem = replace(rough.problem, views=[view for run in runs for view in views_at(float(values[OFFSET]), run)])
-    problem = problem if _distinct(problem) >= refusals.LEAST_VIEWS else rough.problem
+    problem = problem if problem.distinct >= refusals.LEAST_VIEWS else rough.problem
     problem = problem.weighted(problem.for_points(1 / np.bincount(problem.view_numbers)[problem.view_numbers]))
     return Fit(problem, problem.settle(problem.refine(values, 2 * problem.tolerance_px)), rough.rivals)
 
@@ -56,10 +52,6 @@ def _problem(views: Sequence[OutlineView], guess: Guess, offset_s: float) -> Out
     tolerance_px = max(edge_cells * colour.fx / tof.fx, LEAST_TOLERANCE_PX)
     spread = guess.spread(shows_motion=any(view.velocity is not None for view in views))
     return OutlineProblem(views, colour, guess.rotation, guess.values(offset_s), spread, tolerance_px, of_zones)
-
-
-def _distinct(problem: OutlineProblem) -> int:
-    return int(problem.view_numbers.max()) + 1 if problem.views else 0
 
 
 def _any_way_up(problem: OutlineProblem, guess: Guess, offset_s: float) -> _Rough:
@@ -83,7 +75,7 @@ def _searched(problem: OutlineProblem, guess: Guess, offset_s: float) -> _Rough:
     starts = best_starts(scored, problem.points, problem.rotation, problem.colour)
     ends = [problem.thinned(_TRIAL_POINTS).refine(values) for values in (*starts, start)]
     best, *rivals = sorted(ends, key=lambda values: -problem.agreement(values).sum())
-    return _Rough(problem, best, rivals)
+    return Fit(problem, best, rivals)
 
 
 def _spread_out(views: Sequence[OutlineView], most: int) -> Sequence[OutlineView]:

@@ -1,6 +1,6 @@
 """Fitting a rig so that the zones which read near lie within the colour's silhouettes, and their neighbours outside."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
 
@@ -66,16 +66,13 @@ def _edge_distances() -> Array:
 
 @dataclass(frozen=True)
 class WavingProblem(Problem):
+    method = "waving"
     silhouettes: Silhouettes
     """In an image that is smaller than `colour`'s."""
 
     @property
     def view_numbers(self) -> Array:
         return np.arange(len(self.views))
-
-    def refine(self, values: Array) -> Array:
-        """From a start that may be half a zone out."""
-        return self.settle(replace(self, tolerance_px=3 * self.tolerance_px).settle(values))
 
     def settle(self, values: Array) -> Array:
         """A chance is at most 1 out, so a zone that is plainly wrong pulls no more."""
@@ -84,7 +81,7 @@ class WavingProblem(Problem):
 
         def misfits(step: Array) -> Array:
             tried = values + steps @ step
-            return np.r_[scale * (_chance(self.insides(tried)) - self.points[NEAR]), self.strayed(tried)[free]]
+            return np.r_[scale * self._misfits(tried), self.strayed(tried)[free]]
 
         def jacobian(step: Array) -> Array:
             slopes, on_edge = self._slopes(values + steps @ step)
@@ -96,18 +93,17 @@ class WavingProblem(Problem):
         return _SHARED_PERIODS * float(np.median(np.diff(self.silhouettes.times_s)))
 
     def likelihoods(self, values: Array) -> Array:
-        return self.points[WEIGHT] * (1 - np.square(_chance(self.insides(values)) - self.points[NEAR]))
+        return self.points[WEIGHT] * (1 - np.square(self._misfits(values)))
 
     def slopes(self, values: Array) -> tuple[Array, Array]:
         slopes, on_edge = self._slopes(values)
         return slopes, on_edge * self.points[WEIGHT]
 
-    def insides(self, values: Array) -> Array:
-        """How far inside a silhouette each zone is, in tolerances."""
-        return self._looked_up(values)[0]
+    def _misfits(self, values: Array) -> Array:
+        return _chance(self._looked_up(values)[0]) - self.points[NEAR]
 
     def _looked_up(self, values: Array) -> tuple[Array, Array]:
-        """`insides`, and how they change for a pixel across, a pixel down and a second."""
+        """The tolerances by which each zone is inside a silhouette, and their change for a column, a row, a second."""
         points, shrink = self.points, self.silhouettes.distances_px.shape[2] / self.colour.width
         pixels = (project(points, values, self.rotation, self.colour) + 0.5) * shrink - 0.5
         distances, slopes = self.silhouettes.at(pixels, points[TIME] + values[OFFSET])

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from adads_ros.extrinsics import refusals
 from adads_ros.extrinsics.clocks import MAX_PERIOD_S, nearest_frames
 from adads_ros.extrinsics.evidence import rules_out
 from adads_ros.extrinsics.geometry import (
@@ -22,8 +21,9 @@ from adads_ros.extrinsics.geometry import (
 from adads_ros.extrinsics.guess import NEAR_OFFSET_S, Guess
 from adads_ros.extrinsics.least_squares import least_squares
 from adads_ros.extrinsics.problem import Fit, View
+from adads_ros.extrinsics.refusals import LEAST_VIEWS, NO_MATCH, TooLittleShownError
 from adads_ros.extrinsics.waving.changes import Zones, changed_pixels
-from adads_ros.extrinsics.waving.fit import NEAR, TIME, Silhouettes, WavingProblem
+from adads_ros.extrinsics.waving.fit import TIME, Silhouettes, WavingProblem
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array, local_max, local_min
@@ -32,7 +32,7 @@ _LEAST_COVERED, _LEAST_READINGS = 0.4, 3  # of the zones, which must each read n
 _LAGS_S = np.linspace(-NEAR_OFFSET_S, NEAR_OFFSET_S, 9)
 _CLEARLY = 1.1  # how much better an offset that is far from the guess must be, as waving repeats itself
 _MATCHED_ACROSS, _PEAK, _SIGHTING_RAD = 40, 0.9, 0.05
-_TOLERANCE_ZONES, _CONTRADICTED = 0.1, 5  # the second is in tolerances
+_TOLERANCE_ZONES = 0.1
 _VIEW_S, _MOST_REPEATS = 0.5, 5
 _LEAST_HEIGHT = 0.4  # a zone hardly tells a thing from a background that is closer behind it
 _MOST_ZONES = 20
@@ -59,7 +59,8 @@ def fit_waving(clip: Clip, offsets_s: Sequence[float], guess: Guess) -> Fit:
     """`offsets_s` are the clock offsets worth a try, with the guessed one first."""
     zones = Zones.of(clip.depths)
     if (share := float(np.mean(zones.near.sum(0) >= _LEAST_READINGS))) < _LEAST_COVERED:
-        raise refusals.too_few_zones(share)
+        some = f"something moved before only {share:.0%} of the ToF's view"
+        raise TooLittleShownError(f"the rig stands still, and {some if share else 'nothing moved before the ToF'}")
     offset_s, points, pixels = _sightings(clip, zones, offsets_s, guess)
     spread = guess.spread(shows_motion=np.median(np.diff(clip.colour_times_s)) <= MAX_PERIOD_S)
     offset_s = offset_s if spread[OFFSET] else guess.offset_s
@@ -74,22 +75,13 @@ def fit_waving(clip: Clip, offsets_s: Sequence[float], guess: Guess) -> Fit:
     readings, on_edge = _readings(clip, zones)
     is_seen = guess.colour.margin_px(*project(readings, values, rotation, guess.colour).T) > zone_px / 2
     usable = np.repeat(_is_filmed(clip, offset_s), zones.background.size) & is_seen & (zones.near | zones.empty).ravel()
-    usable &= readings[HEIGHT] > _LEAST_HEIGHT
-
-    def problem_of(views: Sequence[View], rotation: Array) -> WavingProblem:
-        tolerance_px = _TOLERANCE_ZONES * zone_px
-        return WavingProblem(views, guess.colour, rotation, guess.values(offset_s), spread, tolerance_px, silhouettes)
-
-    views = _views(clip, readings, usable & on_edge)
-    fit, mirrored = (Fit(each := problem_of(views, turn), each.refine(start)) for _, turn, start in starts)
+    views = _views(clip, readings, usable & on_edge & (readings[HEIGHT] > _LEAST_HEIGHT))
+    rest = guess.values(offset_s), spread, _TOLERANCE_ZONES * zone_px, silhouettes
+    problems = [(WavingProblem(views, guess.colour, turn, *rest), start) for _, turn, start in starts]
+    fit, mirrored = (Fit(problem, problem.settle(start)) for problem, start in problems)
     if not rules_out(fit, mirrored):
-        raise refusals.no_match()
-    # Something that only one camera notices, such as a person in black, spoils the edges around it too.
-    insides = problem_of([View(readings)], rotation).insides(fit.values)
-    contradicted = usable & (np.where(readings[NEAR], -insides, insides) > _CONTRADICTED)
-    spoilt = _spread(contradicted.reshape(zones.near.shape)).ravel()
-    problem = problem_of(_views(clip, readings, usable & on_edge & ~spoilt), rotation)
-    return Fit(problem, problem.settle(fit.values))
+        raise TooLittleShownError(NO_MATCH)
+    return fit
 
 
 def _sightings(clip: Clip, zones: Zones, offsets_s: Sequence[float], guess: Guess) -> tuple[float, Array, Array]:
@@ -163,7 +155,7 @@ def _readings(clip: Clip, zones: Zones) -> tuple[Array, Array]:
     """
     own = np.where(zones.near, zones.depth, np.inf)
     beside = np.array([local_min(frame) for frame in own])
-    on_edge = np.isfinite(beside) & _spread(zones.empty)
+    on_edge = np.isfinite(beside) & np.array([local_max(frame) for frame in zones.empty.view(np.uint8)]).view(bool)
     z = np.where(zones.near, own, np.where(np.isfinite(beside), beside, np.median(own[zones.near])))
     points = points_of(*np.broadcast_arrays(*clip.tof.rays, z))
     points[HEIGHT] = (
@@ -175,16 +167,11 @@ def _readings(clip: Clip, zones: Zones) -> tuple[Array, Array]:
     return np.vstack([points, np.repeat(clip.tof_times_s, z[0].size), zones.near.ravel()]), on_edge.ravel()
 
 
-def _spread(chosen: Array) -> Array:
-    """To the neighbouring zones of each frame."""
-    return np.array([local_max(frame) for frame in chosen.view(np.uint8)]).view(bool)
-
-
 def _views(clip: Clip, readings: Array, chosen: Array) -> list[View]:
     """Each short stretch of time is one witness."""
     points = readings[:, np.random.default_rng(0).permutation(np.flatnonzero(chosen))]
     stretches = (points[TIME] - clip.tof_times_s[0]) // _VIEW_S
     views = [View(points[:, stretches == each]) for each in np.unique(stretches)]
-    if len(views) < refusals.LEAST_VIEWS:
-        raise refusals.no_match()
+    if len(views) < LEAST_VIEWS:
+        raise TooLittleShownError(NO_MATCH)
     return views
