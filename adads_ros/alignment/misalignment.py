@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from adads_ros.alignment.correlation import correlate, shrunk, table_camera
+from adads_ros.alignment.correlation import Correlation, correlate, table_camera
 from adads_ros.geometry.camera import Camera
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
-from adads_ros.maps.peaks import peaks
+from adads_ros.maps.peaks import distances_from, peaks
 from adads_ros.motion.flow import Thumbnail, rough_moves
 
 _PERIOD_NS, _MAX_SKIPPED = 300_000_000, 7  # between samples, and in frames for a stream without stamps
@@ -23,10 +24,8 @@ _LAGS_S = np.linspace(-0.2, 0.2, 41)
 _TOLERANCE, _LAG_TOLERANCE, _LEAST_LAG_S = 1.7, 0.6, 0.02  # the first two are in steps
 _RELUCTANCE = 0.012  # what a shift pays for each step, so that nothing slides along a long edge
 _LEAD, _LAG_LEAD = 1.35, 1.03  # over the calibration as it is
-_LONE_VIEW, _ALIKE = (
-    0.2,
-    0.85,
-)  # the agreement that one view can reach by chance, and the likeness of views that are one
+_LONE_VIEW = 0.2  # the agreement that one view can reach by chance
+_ALIKE = 0.85  # the likeness of views that are one
 _LEAST_REACH = 14  # steps. A coarser table cannot tell no match from a poor one
 _MOST_ZONES = 10  # along a side. So few outlines fit elsewhere by chance about as often as a wrong pose shows
 _CLEAR, _CHANCE, _CHANCE_CLARITY = 3.5, 0.075, 6.5
@@ -61,10 +60,7 @@ class Misalignment:
 
 class Sample(NamedTuple):
     stamp_ns: int
-    tables: Array
-    centres: Array
-    layers: Array
-    nearness: Array
+    found: Correlation
     velocity: Array
     """Of the image, in steps a second."""
 
@@ -93,15 +89,15 @@ class MisalignmentMonitor:
             self._skipped += 1
             return self.verdict
         self._sampled_ns, self._skipped, small = guide_ns, 0, table_camera(camera, cells)
-        if (found := correlate(shrunk(guide, small), cells, small)) is None:
+        if (found := correlate(guide, cells, small)) is None:
             return self.verdict
         velocity = np.zeros(2)
         if before and before[1].shape == guide.shape and 0 < guide_ns - before[0] <= _MOTION_NS:
             velocity = _shift(before[1], guide, small) * 1e9 / (guide_ns - before[0])
         expected = velocity * (guide_ns - tof_ns) / 1e9  # stamps that differ are no fault
         tables, layers = (np.stack([_shifted(one, expected) for one in each]) for each in (found.tables, found.layers))
-        samples = [each for each in self._samples if each.tables.shape == tables.shape][1 - _MAX_SAMPLES :]
-        samples.append(Sample(guide_ns, tables, found.centres, layers, found.nearness, velocity))
+        samples = [each for each in self._samples if each.found.tables.shape == tables.shape][1 - _MAX_SAMPLES :]
+        samples.append(Sample(guide_ns, replace(found, tables=tables, layers=layers), velocity))
         recent = [each for each in samples[:-_LEAST_KEPT] if abs(guide_ns - each.stamp_ns) < _MEMORY_NS]
         self._samples = recent + samples[-_LEAST_KEPT:]
         verdict = _judge(self._samples, camera.width / small.width, small.pixel_deg)
@@ -112,12 +108,12 @@ class MisalignmentMonitor:
 
 
 def _judge(samples: Sequence[Sample], step_px: float, step_deg: float) -> Misalignment | None:
-    quarters = np.mean([each.tables for each in samples], 0)
-    centres = np.mean([each.centres for each in samples], 0)
+    quarters = np.mean([each.found.tables for each in samples], 0)
+    centres = np.mean([each.found.centres for each in samples], 0)
     reach, relief = quarters.shape[1] // 2, quarters.sum(0).std()
     here = quarters.sum(0)[reach - 1 : reach + 2, reach - 1 : reach + 2]
     as_it_is = max((here.max() + here[1, 1]) / 2, 1e-6)
-    moved, distance = max(_best_shift(quarters, strain * (centres @ (1, 1j))) for strain in _STRAINS)
+    moved, distance = _best_shift(quarters, _STRAINS[:, None] * centres)
     lagged, lag_s, lag_distance = _best_lag(samples)
 
     def verdict(steps: float, fault: Fault = "") -> Misalignment:
@@ -126,7 +122,7 @@ def _judge(samples: Sequence[Sample], step_px: float, step_deg: float) -> Misali
     lags = abs(lag_s) >= _LEAST_LAG_S and lag_distance > _LAG_TOLERANCE and lagged > max(moved, _LAG_LEAD * here[1, 1])
     if lags and lagged > max(_CLEAR * relief, _CHANCE):
         return verdict(lag_distance, "clock")
-    likeness = relief / np.mean([each.tables.sum(0).std() for each in samples])
+    likeness = relief / np.mean([each.found.tables.sum(0).std() for each in samples])
     if max(moved, as_it_is) < _CHANCE:
         unmatched = moved < _CHANCE_CLARITY * relief and likeness < _ALIKE and reach >= _LEAST_REACH
         return verdict(_UNKNOWN_DEG / step_deg, "no match") if unmatched else None
@@ -141,12 +137,10 @@ def _blind_spot(samples: Sequence[Sample], step_deg: float) -> str:
     """A turn and a shift of the ToF cancel at one distance, so near outlines and far ones must each hold it."""
     if _TOLERANCE * step_deg > _SMALL_DEG:
         return "the ToF's cells are too wide for their outlines to show a wrong pose"
-    layers, nearness = (
-        np.concatenate(each) for each in zip(*((one.layers, one.nearness) for one in samples), strict=True)
-    )
+    layers = np.concatenate([each.found.layers for each in samples])
+    nearness = np.concatenate([each.found.nearness for each in samples])
     is_near = nearness > (nearness.min() + nearness.max()) / 2
-    steps = np.arange(layers.shape[1]) - layers.shape[1] // 2
-    distances = np.hypot(steps, steps[:, None])
+    (distances,) = distances_from(np.zeros((1, 2)), layers.shape[1] // 2)
     hold = all(
         table[distances <= _TOLERANCE].max() > _HOLD * table[distances > 2 * _TOLERANCE].max()
         for table in (layers[is_near].sum(0), layers[~is_near].sum(0))
@@ -156,23 +150,23 @@ def _blind_spot(samples: Sequence[Sample], step_deg: float) -> str:
 
 
 def _best_shift(quarters: Array, strains: Array) -> tuple[float, float]:
-    """The agreement after the best shift, once each quarter has moved by its strain, and how far they move in all."""
-    table = np.sum([_shifted(each, (move.real, move.imag)) for each, move in zip(quarters, strains, strict=True)], 0)
-    steps = np.arange(len(table)) - len(table) // 2
-    table *= 1 - _RELUCTANCE * (np.hypot(steps, steps[:, None]) + np.abs(strains).mean())
-    (shift,), (agreement,) = peaks(table[None])
-    return float(agreement), float(np.abs(strains + complex(*shift)).mean())
+    """The agreement after the best shift and the best of `strains` [N, 4], and how far those move the quarters."""
+    side, margin = quarters.shape[1], int(np.abs(strains).max()) + 1
+    windows = sliding_window_view(np.pad(quarters, [(0, 0), *[(margin, margin)] * 2]), (side, side), (1, 2))
+    rows, columns = (margin + np.rint(each).astype(int) for each in (strains.imag, strains.real))
+    tables = windows[np.arange(4), rows, columns].sum(1)
+    tables *= 1 - _RELUCTANCE * (distances_from(np.zeros((1, 2)), side // 2) + np.abs(strains).mean(1)[:, None, None])
+    shifts, agreements = peaks(tables)
+    best = agreements.argmax()
+    return float(agreements[best]), float(np.abs(strains[best] + complex(*shifts[best])).mean())
 
 
 def _best_lag(samples: Sequence[Sample]) -> tuple[float, float, float]:
     """The agreement if the ToF's stamps are late by the best lag, that lag, and the steps that it is worth."""
-    reach = samples[0].tables.shape[1] // 2
+    reach = samples[0].found.tables.shape[1] // 2
+    tracks = [warp.coordinates(*(reach + each.velocity[:, None] * _LAGS_S))[None] for each in samples]
     scores = np.mean(
-        [
-            warp.sample(each.tables.sum(0), warp.coordinates(*(reach + each.velocity[:, None] * _LAGS_S)))
-            for each in samples
-        ],
-        0,
+        [warp.sample(each.found.tables.sum(0), at) for each, at in zip(samples, tracks, strict=True)], (0, 1)
     )
     lag_s, speeds = float(_LAGS_S[scores.argmax()]), [np.hypot(*each.velocity) for each in samples]
     return float(scores.max()), lag_s, abs(lag_s) * float(np.mean(speeds))

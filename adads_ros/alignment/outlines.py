@@ -3,87 +3,105 @@
 Directions are doubled angles, so it does not matter which side of an edge is brighter.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from adads_ros.maps import warp
-from adads_ros.maps.arrays import Array, fill_holes
+from adads_ros.maps.arrays import Array, fill_holes, shrunk
 from adads_ros.maps.edges import STEP, doubled_angle, steepness
 
-REACH = 7
-"""Of the table, in steps. A step is two pixels, or a 400th of the diagonal if that is more."""
-_LEAST_STEP_PX, _DIAGONAL_STEPS = 2, 400
-_MAX_CELL_STEPS = 12  # a coarser cell cannot place an edge within the reach
+REACH = 4
+"""Of the table, in steps. A step is four pixels, or a 200th of the diagonal if that is more."""
+_LEAST_STEP_PX, _DIAGONAL_STEPS = 4, 200
+_MAX_CELL_STEPS = 6  # a coarser cell cannot place an edge within the reach
 _MAX_POINTS, _LEAST_WEIGHT = 1600, 0.1
 _FAINT_COLOUR = 12.0  # a Sobel response that a camera's noise gives
 _SLOPE_MARGIN = 1.3  # interpolation rings where a floor meets a wall
-_TILE_STEPS, _TILE_CELLS = 16, 3  # a tile's side is the larger
+_TILE_STEPS, _TILE_CELLS = 8, 3  # a tile's side is the larger
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """The T squares of a frame that have depth edges. Each is one witness."""
+
+    tables: Array
+    """[T, shifts down, shifts across]: the sums of their points' scores."""
+    weights: Array
+    centres: Array
+    """[T, 2], as shares of the frame's width and height."""
+    is_odd: Array
+    """They alternate as a chessboard's do."""
+
+    def after(self, shifts: Array) -> Array:
+        """Each one's score after a shift [T, 2] of its own."""
+        side = 2 * REACH + 1
+        columns, rows = (shifts + REACH).clip(1, side - 2).T
+        at = warp.coordinates(columns, rows + side * np.arange(len(rows)))
+        return warp.sample(self.tables.reshape(-1, side), at[None], cv2.INTER_CUBIC)[0]
 
 
 @dataclass(frozen=True)
 class Outlines:
-    """N points on the ToF's depth edges, in the order of their tiles. The points of one tile are one witness."""
+    """N points on the ToF's depth edges, tile by tile. Each scores by the colour edge of its own direction under it."""
 
-    scores: Array
-    """[N, shifts down, shifts across]. A point's weight, if it lands on a lone colour edge of its own direction."""
-    weights: Array
+    colour: Array
+    """[rows, columns, 2]: `colour_edges`, with a pixel for each step."""
     points: Array
-    """[N, 2], as shares of the frame's width and height."""
+    """[N, 2]: their columns and rows there."""
     normals: Array
     """[N, 2], pointing from near to far."""
-    tiles: Array
-    """[N, 2]: the column and row of each point's tile."""
-    step_px: Array
-    """Across and down."""
+    weights: Array
+    in_tile: Array
+    """[N, 2]: the column and row of each one's tile."""
 
-    def after(self, shifts: Array) -> Array:
-        """[..., N]: each point's score after shifts [..., N, 2] of its own, in steps."""
-        count, side = self.scores.shape[:2]
-        columns, rows = np.moveaxis((shifts + REACH).clip(0, side - 1), -1, 0)
-        at = warp.coordinates(columns, rows + side * np.arange(count))
-        return warp.sample(self.scores.reshape(-1, side), at.reshape(-1, count, 2)).reshape(columns.shape)
+    def score(self, shifts: Array) -> Array:
+        """[K]: that of all the points, after each of K sets of shifts [K, N, 2]."""
+        return np.einsum("knc,nc->k", warp.sample(self.colour, self.points + shifts), self._directions)
 
-    def by_tile(self, values: Array) -> Array:
-        """The sums of `values` [N, ...] over each tile that has points."""
-        return np.add.reduceat(values, np.flatnonzero(np.diff(self.tiles, axis=0, prepend=-1).any(1)))
+    def tiles(self) -> Tiles:
+        columns, rows = self.points.T.astype(np.intp)
+        firsts = np.flatnonzero(np.diff(self.in_tile, axis=0, prepend=-1).any(1))
+        padded = cv2.copyMakeBorder(self.colour, REACH, REACH, REACH, REACH, cv2.BORDER_CONSTANT)
+        scores = sliding_window_view(padded.view(np.complex64)[..., 0], (2 * REACH + 1,) * 2)[rows, columns]
+        scores *= self._directions.view(np.complex64).conj()[..., None]  # the real part is the dot product
+        tables, weights, shares = (np.add.reduceat(each, firsts) for each in (scores.real, self.weights, self.shares))
+        is_odd = self.in_tile[firsts].sum(1) % 2 == 1
+        return Tiles(tables, weights, shares / np.diff(firsts, append=len(rows)).astype(np.float32)[:, None], is_odd)
+
+    @property
+    def shares(self) -> Array:
+        """The points, as shares of the frame's width and height."""
+        return (self.points + 0.5) / np.float32(self.colour.shape[1::-1])
+
+    @cached_property
+    def _directions(self) -> Array:
+        return np.stack(doubled_angle(*self.normals.T), 1) * self.weights[:, None]
 
 
 def find_outlines(guide: Array, cells: Array) -> Outlines | None:
     """For a colour image and depth with one view. None if the ToF is too coarse, or shows no edge."""
     height, width = guide.shape[:2]
-    step_px = max(_LEAST_STEP_PX, np.hypot(width, height) / _DIAGONAL_STEPS)
-    size = round(width / step_px / 2), round(height / step_px / 2)  # depth is read at every other step
+    step_px = max(_LEAST_STEP_PX, math.hypot(width, height) / _DIAGONAL_STEPS)
+    size = round(width / step_px), round(height / step_px)
     cell_steps = max(width / cells.shape[1], height / cells.shape[0]) / step_px
-    if cell_steps > _MAX_CELL_STEPS or min(size) < _TILE_STEPS:
+    if cell_steps > _MAX_CELL_STEPS or min(size) < 2 * _TILE_STEPS:
         return None
-    across, down, weight = depth_edges(cells, size, cell_steps / 2)
+    across, down, weight = depth_edges(cells, size, cell_steps)
     found = np.flatnonzero(weight > _LEAST_WEIGHT)
-    if len(found) < _TILE_STEPS:
+    if not found.size:
         return None
     found = np.random.default_rng(0).permutation(found)[:_MAX_POINTS]
-    pixels = np.stack(np.divmod(found, size[0])[::-1], axis=1)
-    tiles = (2 * pixels // max(_TILE_STEPS, _TILE_CELLS * cell_steps)).astype(np.intp)
-    found, pixels, tiles = (each[np.lexsort(tiles.T)] for each in (found, pixels, tiles))
-
-    small = cv2.resize(
-        guide, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_AREA if step_px == 2 else cv2.INTER_LINEAR
-    )
-    fields = (cv2.blur(field, (4, 4), anchor=(1, 1)) for field in colour_edges(small))  # now centred as the depth is
-    x, y, weights = across.take(found), down.take(found), weight.take(found)
-    scores, sines = (
-        sliding_window_view(np.pad(field, REACH), (2 * REACH + 1,) * 2)[2 * pixels[:, 1], 2 * pixels[:, 0]]
-        for field in fields
-    )
-    cosine, sine = doubled_angle(x, y)
-    scores *= (cosine * weights)[:, None, None]
-    sines *= (sine * weights)[:, None, None]
-    scores += sines
-    points, steps_px = (pixels + 0.5) / size, np.divide((width, height), size) / 2
-    normals = np.stack([x, y], 1) / np.hypot(x, y)[:, None]
-    return Outlines(scores, weights, points.astype(np.float32), normals, tiles, steps_px.astype(np.float32))
+    pixels = np.stack([found % size[0], found // size[0]], 1)
+    in_tile = pixels // round(max(_TILE_STEPS, _TILE_CELLS * cell_steps))
+    order = np.argsort(in_tile @ (1, size[0]))
+    x, y, weights = (each.take(found[order]) for each in (across, down, weight))
+    colour, normals = cv2.merge(colour_edges(shrunk(guide, size))), np.stack([x, y], 1) / np.hypot(x, y)[:, None]
+    return Outlines(colour, pixels[order].astype(np.float32), normals, weights, in_tile[order])
 
 
 def depth_edges(cells: Array, size: tuple[int, int], cell_px: float) -> tuple[Array, Array, Array]:

@@ -79,6 +79,11 @@ def resize_nearest(image: Array, width: int, height: int) -> Array:
     return image.take(columns, axis=1).take(rows, axis=0)
 
 
+def shrunk(image: Array, size: tuple[int, int]) -> Array:
+    """Each pixel is the mean of sixteen of the image's. OpenCV's exact mean over an area takes several times longer."""
+    return cv2.resize(cv2.resize(image, (2 * size[0], 2 * size[1])), size)
+
+
 def to_millimetres(depth: Array) -> Array:
     """uint16 as in REP 118: 0 for no answer, which includes depth beyond 65.535 m."""
     millimetres = np.rint(depth * 1000)

@@ -18,3 +18,9 @@ def peaks(tables: Array) -> tuple[Array, Array]:
     across = columns + between_samples(tables[each, rows, columns - 1], top, tables[each, rows, columns + 1])
     down = rows + between_samples(tables[each, rows - 1, columns], top, tables[each, rows + 1, columns])
     return np.stack([across - tables.shape[2] // 2, down - tables.shape[1] // 2], axis=1).astype(np.float32), top
+
+
+def distances_from(shifts: Array, reach: int) -> Array:
+    """Tables [N, rows, columns] of this reach: how far each sample is from one of `shifts` [N, 2]."""
+    steps, (across, down) = np.arange(-reach, reach + 1, dtype=np.float32), shifts.T[..., None, None]
+    return np.sqrt((steps - across) ** 2 + (steps[:, None] - down) ** 2)

@@ -62,7 +62,7 @@ def test_nothing_moves_without_clear_evidence(look, seed):
     elif look == "bare":
         rgb[:] = 150
     elif look == "stripes":
-        rgb[:] = (60 + 130 * ((np.arange(SIZE[0]) + seed) // (4 + seed) % 2))[:, None]
+        rgb[:] = (60 + 130 * ((np.arange(SIZE[0]) + seed) // (4 + 3 * seed) % 2))[:, None]
     elif look == "shadows":
         rgb[seen_with(depth, (-6, -4)) < 0.97 * depth] //= 3
     elif look == "fattened":

@@ -76,7 +76,7 @@ def test_a_real_rigs_outlines_follow_the_photograph(node, shared_data, rig, name
     rgb, readings = read_colour(folder / f"{name}_rgb.jpg"), shrunk(read_metres(folder / f"{name}_tof.png"), *tof.size)
     depth = live.pixels(node.show(Setup(tof=tof, colour=colour), rgb=rgb, readings=readings)["depth/image"])
     assert np.mean(np.isfinite(depth)) > 0.5
-    scores = find_outlines(Rectifier(Intrinsics.of(colour))(rgb).rgb, depth).scores.sum(0)
+    scores = find_outlines(Rectifier(Intrinsics.of(colour))(rgb).rgb, depth).tiles().tables.sum(0)
     assert scores[REACH, REACH] > 0.85 * scores.max()
     assert scores[REACH, REACH] > 1.3 * np.median(scores)
 
