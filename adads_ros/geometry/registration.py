@@ -16,7 +16,7 @@ from adads_ros.geometry.rig import Rig
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array, fill_holes, resize_nearest
 from adads_ros.maps.edges import edges, is_step, steepness
-from adads_ros.maps.resampling import DepthSampler
+from adads_ros.maps.resampling import depth_at
 
 _RIM_PX = 8  # the least width of a near surface's rim, which is at least a cell too
 _SPECK_PX = 5  # a far patch of a smaller radius may be false returns, which gather along edges
@@ -33,19 +33,22 @@ class Reprojection:
 
     depth: Array
     """z in the colour camera's frame."""
-    tof_depth: Array
-    """The same surfaces' z in the ToF's frame."""
-    source: Array
-    """The pixel of the guide that each value lies in, as an index into the flattened image."""
+    on_guide: Array
+    """What was reprojected: the ToF's z."""
+    source: Array | None
+    """The column and row of the guide that each value lies in. None if nothing has moved."""
     shadowed: Array
     """Where the ToF does not see that surface, so that its depth was taken from beside the shadow."""
     outside: Array
     """Beyond the ToF's view, where the other maps mean nothing, unless both images share a view."""
-    in_place: bool = False
 
-    def of(self, on_guide: Array) -> Array:
+    def of(self, other: Array) -> Array:
         """Another map, moved likewise."""
-        return on_guide if self.in_place else on_guide.take(self.source, mode="clip")
+        if self.source is None:
+            return other
+        return warp.sample(
+            other.view(np.uint8 if other.dtype == bool else other.dtype), self.source, cv2.INTER_NEAREST
+        ).view(other.dtype)
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Registration:
         """Reproject the ToF's z at each pixel of the guide onto every pixel of the colour image."""
         if self.in_place:
             nowhere = np.zeros(depth.shape, bool)
-            return Reprojection(depth, depth, self.rig.colour.indices, nowhere, nowhere, in_place=True)
+            return Reprojection(depth, depth, None, nowhere, nowhere)
         return self._reproject(depth, None)
 
     def grid(self) -> DepthGrid:
@@ -119,39 +122,32 @@ class Registration:
         def spread(at_nodes: Array) -> Array:
             return warp.to_pixels(at_nodes, *rig.colour.size) if at is None else warp.between_nodes(at_nodes, at)
 
-        indices = rig.surely_seen if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
-        sampler = DepthSampler(depth)
-
-        def look_up(on_guide: Array) -> tuple[Array, Array, Array]:
-            there = warp.rescaled(on_guide, rig.guide.shape, depth.shape)
-            source = warp.take(indices, there, -1)
-            beyond = source < 0
-            if rig.in_place and beyond.any():  # `Upsampler` answers there too
-                source = warp.sample(indices, there, cv2.INTER_NEAREST)
-            return source.astype(np.intp), sampler.at(there), beyond
+        def look_up(on_guide: Array) -> tuple[Array, Array]:
+            return depth_at(depth, warp.rescaled(on_guide, rig.guide.shape, depth.shape))
 
         at_nodes = self._displaced(rig.colour.nodes if rig.in_place else rig.on_guide(rig.node_lines, sheet))
-        source, z, outside = look_up(spread(at_nodes))
-        shadowed, coordinates = np.zeros(source.shape, bool), (rig.colour.pixels if at is None else at).reshape(-1, 2)
+        z, source = look_up(spread(at_nodes))
+        shadowed, flat_z = np.zeros(z.shape, bool), z.ravel()
         if rig.parallax_px_m:
-            # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
-            behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
-            if behind[self._stretch >= _SHADOW_STRETCH].any():
+            pixels = (rig.colour.pixels if at is None else at).reshape(-1, 2)
+            misplaced = (cv2.absdiff(1 / z, spread(sheet)) > _TOLERANCE_PX / rig.parallax_px_m).ravel()
+            if (self._stretch >= _SHADOW_STRETCH).any():
+                # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
                 spanned = np.flatnonzero(spread(self._stretch) >= _SHADOW_STRETCH)
-                beside = warp.between_nodes(behind, coordinates.take(spanned, axis=0), cv2.INTER_NEAREST)
-                z.put(spanned, np.maximum(z.take(spanned), beside))
+                behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
+                behind = warp.between_nodes(behind, pixels.take(spanned, axis=0), cv2.INTER_NEAREST)
+                misplaced[spanned] |= behind > flat_z[spanned]
+                flat_z[spanned] = np.maximum(flat_z[spanned], behind)
             # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
-            slip = cv2.absdiff(spread(sheet), 1 / z)
-            rim = np.flatnonzero((slip > _TOLERANCE_PX / rig.parallax_px_m) & ~outside)
-            pixels, first = coordinates.take(rim, axis=0), z.take(rim)
-            own, second, beyond = look_up(self._displaced(rig.on_guide(rig.sight_lines(*pixels.T), 1 / first)))
-            holds = np.abs(1 / second - 1 / first) < slip.take(rim) / 4
-            shadowed.put(rim, ~holds & is_step(first, second))
-            outside.put(rim[beyond], True)
-            z.put(rim[holds], second[holds])
-            source.put(rim[holds], own[holds])
-        seen_z = rig.colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))
-        return Reprojection(seen_z, z, source, shadowed, outside | (seen_z <= 0))
+            rim = np.flatnonzero(misplaced)
+            first, lines = flat_z[rim], rig.sight_lines(*pixels.take(rim, axis=0).T)
+            second, own = look_up(self._displaced(rig.on_guide(lines, 1 / first)))
+            shadowed.ravel()[rim] = hidden = is_step(first, second)
+            flat_z[rim[~hidden]], source.reshape(-1, 2)[rim[~hidden]] = second[~hidden], own[~hidden]
+        rig.to_colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))
+        margin = int(at is None and rig.parallax_px_m > 0)  # parallax leaves it open where exactly the view ends
+        inside = cv2.inRange(source, (margin, margin), (depth.shape[1] - 1 - margin, len(depth) - 1 - margin))
+        return Reprojection(z, depth, source, shadowed, (inside == 0) | (z <= 0))
 
     @cached_property
     def _guide_sources(self) -> Array:

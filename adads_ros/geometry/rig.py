@@ -52,7 +52,7 @@ class Rig:
         return x / z, y / z, z
 
     def sight_lines(self, columns: Array, rows: Array) -> Array:
-        """[5, ...]: how the ToF sees the colour camera's rays through these pixels. See `on_guide` and `colour_z`."""
+        """[5, ...]: how the ToF sees the colour camera's rays through these pixels. See `on_guide`."""
         x, y = self.colour.unproject(columns, rows)
         x, y, z = (a * x + b * y + c for a, b, c in zip(*self._rotation, strict=True))
         z[z < _MIN_Z] = np.nan
@@ -63,11 +63,10 @@ class Rig:
         """The guide's coordinates of the points of this nearness on `sight_lines`."""
         return warp.coordinates(*self.guide.project(lines[0] + nearness * lines[2], lines[1] + nearness * lines[3]))
 
-    def colour_z(self, tof_z: Array, gain: Array) -> Array:
-        """z in the colour camera's frame. `gain` is the last row of `sight_lines`."""
-        z = tof_z - self._colour_origin[2]
+    def to_colour_z(self, z: Array, gain: Array) -> None:
+        """Turn the ToF's z into the colour camera's, in place. `gain` is the last row of `sight_lines`."""
+        z -= self._colour_origin[2]
         z *= gain
-        return z
 
     def tof_z(self, colour_z: Array) -> Array:
         """The other way, for a whole map of the colour image."""
@@ -79,14 +78,8 @@ class Rig:
         return self.sight_lines(*np.moveaxis(self.colour.nodes, -1, 0))
 
     @cached_property
-    def surely_seen(self) -> Array:
-        """`guide.indices`, with -1 along the border if parallax makes that uncertain. OpenCV reads floats faster."""
-        indices = self.guide.indices.astype(np.float32)
-        return np.pad(indices[1:-1, 1:-1], 1, constant_values=-1) if self.parallax_px_m else indices
-
-    @cached_property
     def z_gain(self) -> Array:
-        """For `colour_z`, at every colour pixel."""
+        """For `to_colour_z`, at every colour pixel."""
         return np.ascontiguousarray(warp.to_pixels(self.node_lines[4], *self.colour.size))
 
     @cached_property

@@ -1,25 +1,22 @@
 """Dense depth read between its pixels: smoothly within a surface, and never across a step."""
 
 import cv2
-import numpy as np
 
 from adads_ros.maps import warp
-from adads_ros.maps.arrays import Array, local_max, local_min
-from adads_ros.maps.edges import STEP
+from adads_ros.maps.arrays import Array
+
+_MOST_BLEND = 0.003  # of the depth. Only a surface that is seen almost edge on changes more in half a pixel
 
 
-class DepthSampler:
-    """The nearest pixel alone would turn a slope into stairs. A blend alone would hang points between two surfaces."""
+def depth_at(depth: Array, at: Array) -> tuple[Array, Array]:
+    """At a list or a map of coordinates, and the pixels that those lie in, as int16.
 
-    def __init__(self, depth: Array) -> None:
-        """`depth` may have holes."""
-        known = depth if depth.min() > 0 else np.fmax(depth, 0)
-        self._depth, self._within_surfaces = depth, depth.copy()
-        self._within_surfaces.put(np.flatnonzero(local_max(known) >= STEP * local_min(known)), np.nan)
-
-    def at(self, at: Array) -> Array:
-        """At a list or a map of coordinates. Beyond the border, the border goes on."""
-        z = warp.sample(self._within_surfaces, at)
-        by_step = np.flatnonzero(np.isnan(z))
-        z.put(by_step, warp.sample(self._depth, at[np.unravel_index(by_step, z.shape)], cv2.INTER_NEAREST))
-        return z
+    The nearest pixel alone would turn a slope into stairs. A blend alone would hang points between two surfaces.
+    """
+    if at.ndim == 2:
+        z, pixels = depth_at(depth, warp.folded(at))
+        return z.ravel()[: len(at)], pixels.reshape(-1, 2)[: len(at)]
+    pixels = cv2.convertMaps(at, None, cv2.CV_16SC2, nninterpolation=True)[0]  # type: ignore[call-overload]
+    blended, nearest = warp.sample(depth, at), warp.sample(depth, pixels, cv2.INTER_NEAREST)
+    within_a_surface = cv2.inRange(cv2.divide(blended, nearest), 1 - _MOST_BLEND, 1 + _MOST_BLEND)  # type: ignore[call-overload]
+    return cv2.copyTo(blended, within_a_surface, nearest), pixels

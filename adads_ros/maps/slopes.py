@@ -1,7 +1,5 @@
 """Surfaces carried on along the rows and columns of a ToF's grid. A plane's inverse depth changes evenly there."""
 
-from functools import lru_cache
-
 import cv2
 import numpy as np
 
@@ -13,25 +11,24 @@ AXES: tuple[Axis, Axis] = (0, 1), (1, 0)
 AROUND = np.array([(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across])
 
 
-def neighbours(values: Array, axis: Axis, sign: int) -> list[Array]:
-    """Each cell's first, second and third neighbour on one side, with NaN beyond the border."""
+def neighbours(values: Array) -> Array:
+    """[3, axes, sides, rows, columns]: each cell's first, second and third neighbours, with NaN beyond the border."""
     padded = cv2.copyMakeBorder(values, 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=(np.nan,))
     height, width = values.shape
-    return [padded[3 + sign * n * axis[0] :, 3 + sign * n * axis[1] :][:height, :width] for n in (1, 2, 3)]
+    corners = [
+        (3 + n * side * down, 3 + n * side * across) for n in (1, 2, 3) for down, across in AXES for side in (-1, 1)
+    ]
+    return np.array([padded[y : y + height, x : x + width] for y, x in corners]).reshape(3, 2, 2, height, width)
 
 
-def cells_beside(cells: Array, offsets: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """[offsets, N]: flat indices moved down and across, and held at the border. Also which needed no holding."""
-    reach, width = int(np.abs(offsets).max()), shape[1]
-    padded = _padded_indices(shape[:2], reach)
-    in_padded = cells + cells // width * (2 * reach) + reach * (padded.shape[1] + 1)
-    beside = padded.take(in_padded + offsets @ np.array([[padded.shape[1]], [1]]))
-    return beside, beside == cells + offsets @ np.array([[width], [1]])
-
-
-@lru_cache(8)
-def _padded_indices(shape: tuple[int, ...], reach: int) -> Array:
-    return np.pad(np.arange(shape[0] * shape[1], dtype=np.int32).reshape(shape), reach, "edge")
+def beside(values: Array, rows: Array, columns: Array, offsets: Array, border: int) -> Array:
+    """[offsets, N]: the values that far down and across from these cells. A constant `border` is NaN."""
+    reach = int(np.abs(offsets).max())
+    padded = cv2.copyMakeBorder(values, reach, reach, reach, reach, border, value=(np.nan,) * 4)
+    width = padded.shape[1]
+    return padded.reshape(-1, *values.shape[2:]).take(
+        rows * width + columns + (offsets + reach) @ [[width], [1]], axis=0
+    )
 
 
 def slope(first: Array, second: Array, third: Array) -> Array:

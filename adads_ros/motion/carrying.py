@@ -58,11 +58,6 @@ class Carried:
         """The pixels that show something which the origin does not, and a rim around them."""
         return _enlarged(self._beside_new.view(np.uint8), self.origin.camera).view(bool)
 
-    def sources(self, pixels: Array) -> Array:
-        """The origin's pixels that these came from. Both are flat indices."""
-        at = self.at.reshape(-1, 2).take(pixels, axis=0)
-        return warp.nearest_pixels(self.origin.camera.indices, at[..., 0].copy(), at[..., 1].copy())
-
     def move(self, points: Array) -> tuple[Array, Array]:
         """[3, N] in the origin's frame, without those that something now hides. Also which of them are uncertain.
 

@@ -11,7 +11,7 @@ from adads_ros.inference.sharpening import Answer
 from adads_ros.maps.arrays import Array
 from adads_ros.pipeline.scenes import Scene
 from adads_ros.trust import states
-from adads_ros.trust.cloud import every, make_cloud
+from adads_ros.trust.cloud import make_cloud
 from adads_ros.trust.free_space import RAY_END, free_rays
 from adads_ros.trust.states import State
 
@@ -39,28 +39,20 @@ class Result(Answer):
 
     @cached_property
     def filtered(self) -> Array:
-        return self._trusted(stride=1)
+        """Nothing is invented: the depth that a robot may act on."""
+        return _only(self.sure() & self.evidence.vouched, self.estimate.depth)
 
     @cached_property
     def cloud(self) -> Array:
         """Points with the fields x, y, z, r, g and b. Nothing measured is lost: readings stand in for estimates."""
         stride, pitch_px = self.scene.settings.cloud.stride, min(self.scene.pair.rig.pitch_px)
-        return make_cloud(self._trusted(stride), stride, self.scene.view, self.evidence.readings, pitch_px)
+        return make_cloud(self.filtered, stride, self.scene.view, self.evidence.readings, pitch_px)
 
     def sure(self, pixels: Any = ...) -> Array:
         """Which are measured or filled, and certain enough. The readings share the sensor's bias: that is left out."""
         limit = self.scene.settings.cloud.max_relative_uncertainty
         most = self.estimate.depth[pixels] * (self.model.max_relative_uncertainty if limit < 0 else limit)
         return states.may_be_acted_on(self.state[pixels]) & (self.estimate.uncertainty[pixels] <= most)
-
-    def _trusted(self, stride: int) -> Array:
-        """Nothing is invented: the depth that a robot may act on, at `every(stride)`."""
-        camera = self.scene.view.camera
-        pixels = every(stride, camera.shape)
-        depth, trusted = self.estimate.depth[pixels], self.sure(pixels)
-        asked = np.flatnonzero(trusted)  # and a reading beside each of these must vouch for it
-        trusted.put(asked[~self.evidence.vouches(asked if stride == 1 else camera.indices[pixels].take(asked))], False)
-        return _only(trusted, depth)
 
     @cached_property
     def points(self) -> Array:
@@ -91,4 +83,4 @@ class Result(Answer):
 
 
 def _only(where: Array, depth: Array) -> Array:
-    return np.where(where, depth, np.float32(np.nan))
+    return cv2.copyTo(depth, where.view(np.uint8), np.full(depth.shape, np.nan, np.float32))

@@ -14,35 +14,29 @@ POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("b", "u1"), ("g", "
 _UNSEEN_GREY = 128
 
 
-def make_cloud(trusted: Array, stride: int, view: ColourView, readings: Array, pitch_px: float) -> Array:
-    """Nothing measured is lost: the estimates `trusted`, at `every(stride)`, and each reading that has none near it."""
-    camera, picked = view.camera, every(stride, view.camera.shape)
+def make_cloud(filtered: Array, stride: int, view: ColourView, readings: Array, pitch_px: float) -> Array:
+    """Nothing measured is lost: `filtered` at every `stride`, and each reading that has no such point near it."""
+    camera, colours = view.camera, view.rgb.reshape(-1, 3)
+    picked = tuple(slice(min(stride // 2, size - 1), None, stride) for size in camera.shape)
     rows, columns = (np.arange(size, dtype=np.float32)[axis] for size, axis in zip(camera.shape, picked, strict=True))
-    x, y = camera.unproject(columns[None], rows[:, None])
-    kept = np.flatnonzero(trusted > 0)
-    colours = _packed(view.rgb.reshape(-1, 3).take(camera.indices[picked].take(kept), axis=0))
-    estimates = np.stack([(x * trusted).take(kept), (y * trusted).take(kept), trusted.take(kept), colours])
+    (x, y), z = camera.unproject(columns[None], rows[:, None]), np.ascontiguousarray(filtered[picked])
+    kept = z > 0
+    estimates = _points((x * z)[kept], (y * z)[kept], z[kept], colours.take(camera.indices[picked][kept], axis=0))
 
-    z, pixels = readings[2], warp.nearest_pixels(camera.indices, *camera.project_points(readings))
-    seen, (rows, columns) = pixels >= 0, np.divmod(pixels, camera.width)
-    nearest = np.minimum(rows // stride, len(trusted) - 1) * len(trusted.T) + np.minimum(
-        columns // stride, len(trusted.T) - 1
+    pixels = warp.nearest_pixels(camera.indices, *camera.project_points(readings))
+    rows, columns = (
+        np.clip(at // stride, 0, n - 1) for at, n in zip(np.divmod(pixels, camera.width), z.shape, strict=True)
     )
     reach = max(round(pitch_px / stride / 2), 1)  # half a cell
-    missing = np.flatnonzero(~(seen & any_around(trusted / STEP, trusted * STEP, nearest, z, reach)))
-    rgb = np.where(seen[missing, None], view.rgb.reshape(-1, 3)[pixels[missing]], np.uint8(_UNSEEN_GREY))
-    points = np.concatenate([estimates, np.vstack([readings[:, missing], _packed(rgb)])], axis=1)
-    return np.ascontiguousarray(points.T).view(POINT)[:, 0]
+    missing = (pixels < 0) | ~any_around(z / STEP, z * STEP, rows, columns, readings[2], reach)
+    rgb = np.where(pixels[missing, None] < 0, np.uint8(_UNSEEN_GREY), colours[pixels[missing]])
+    return np.concatenate([estimates, _points(*readings[:, missing], rgb)]).view(POINT)[:, 0]
 
 
-def every(stride: int, shape: tuple[int, int]) -> tuple[slice, ...]:
-    """The pixels of an image that give points."""
-    return tuple(slice(min(stride // 2, size - 1), None, stride) for size in shape)
-
-
-def _packed(rgb: Array) -> Array:
-    """Colours [N, 3], each as the float32 that has the bytes of a `POINT`'s."""
-    packed = np.full((len(rgb), 4), 255, np.uint8)
-    for channel in range(3):
-        packed[:, 2 - channel] = rgb[:, channel]
-    return packed.view(np.float32)[:, 0]
+def _points(x: Array, y: Array, z: Array, rgb: Array) -> Array:
+    """float32 [N, 4], with the bytes of `POINT`s."""
+    points = np.empty((len(z), 4), np.float32)
+    points[:, 0], points[:, 1], points[:, 2] = x, y, z
+    packed = points.view(np.uint8)
+    packed[:, 12], packed[:, 13], packed[:, 14], packed[:, 15] = *rgb.T[::-1], 255
+    return points

@@ -10,7 +10,7 @@ import numpy as np
 from adads_ros.geometry.registration import Registration, Reprojection
 from adads_ros.geometry.transforms import moved
 from adads_ros.maps import warp
-from adads_ros.maps.arrays import Array
+from adads_ros.maps.arrays import Array, shrunk
 from adads_ros.motion.carrying import Carried
 from adads_ros.trust.out_of_range import with_far_stand_in
 from adads_ros.trust.surfaces import GROUP_PX, MAX_GROUP, Surfaces, any_around, find_surfaces
@@ -19,8 +19,9 @@ _STRAY_SHARE = 0.005  # of the readings
 
 
 class Evidence(Protocol):
-    def vouches(self, pixels: Array) -> Array:
-        """Whether a reading beside it supports the answer at each of these flat indices."""
+    @property
+    def vouched(self) -> Array:
+        """For each pixel, whether a reading beside it supports its answer."""
 
     @property
     def readings(self) -> Array:
@@ -40,15 +41,21 @@ class MeasuredEvidence:
     reprojection: Reprojection
     loses_obstacles = False
 
-    def vouches(self, pixels: Array) -> Array:
-        rig, surfaces, seen = self.registration.rig, self._surfaces, self.reprojection
+    @cached_property
+    def vouched(self) -> Array:
+        """Worked out on the guide, where the cells lie in straight rows."""
+        rig, surfaces, z = self.registration.rig, self._surfaces, self.reprojection.on_guide
         columns, rows = (
             ((np.arange(side) + 0.5) * (cells / side) + start).astype(np.intp) // surfaces.group
             for cells, side, start in zip(rig.cells.size, rig.guide.size, (rig.cells.left, rig.cells.top), strict=True)
         )
-        on_guide = pixels if seen.in_place else seen.source.take(pixels)
-        groups = (rows[:, None] * surfaces.nearest.shape[1] + columns).take(on_guide)
-        return any_around(surfaces.nearest, surfaces.farthest, groups, seen.tof_depth.take(pixels))
+        limits = surfaces.nearest, surfaces.farthest
+        low, high = (each.take(columns, axis=1).take(rows, axis=0) for each in limits)
+        vouched = cv2.inRange(z, low, high).ravel() > 0
+        left = np.flatnonzero(~vouched)  # on an outline, or in mid-air
+        down = left // len(columns)
+        vouched[left] = any_around(*limits, rows[down], columns[left - down * len(columns)], z.take(left))
+        return self.reprojection.of(vouched.reshape(z.shape))
 
     @cached_property
     def readings(self) -> Array:
@@ -69,9 +76,7 @@ class MeasuredEvidence:
         def colours() -> Array:
             whole = np.full((*(-(-side // group) for side in self.cells.shape), 3), np.nan, np.float32)
             seen = whole[tuple(slice(each.start // group, -(-each.stop // group)) for each in rig.cells.slices)]
-            height, width = seen.shape[:2]
-            sampled = cv2.resize(self.guide, (3 * width, 3 * height))  # a whole factor is many times faster
-            seen[:] = cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)
+            seen[:] = shrunk(self.guide, seen.shape[1::-1])
             return whole
 
         return find_surfaces(with_far_stand_in(self.cells), self.cells == np.inf, colours, group, rig.tof.pixel_deg)
@@ -84,8 +89,9 @@ class CarriedEvidence:
     earlier: Evidence
     carried: Carried
 
-    def vouches(self, pixels: Array) -> Array:
-        return self.earlier.vouches(self.carried.sources(pixels))
+    @property
+    def vouched(self) -> Array:
+        return warp.take(self.earlier.vouched.view(np.uint8), self.carried.at, 0).view(bool)
 
     @cached_property
     def readings(self) -> Array:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
-from adads_ros.maps.arrays import Array, fill_holes, local_max, local_min
-from adads_ros.maps.edges import is_step
-from adads_ros.maps.slopes import AROUND, AXES, Axis, cells_beside, neighbours, slope
+from adads_ros.maps.arrays import Array, local_max
+from adads_ros.maps.edges import STEP, is_step
+from adads_ros.maps.slopes import AROUND, AXES, Axis, beside, neighbours, slope
 
 _SAME_READING = 0.015
 _OWN_COLOUR = 30.0  # from every blend of its two neighbours' colours, beyond what their own texture gives
@@ -19,24 +20,28 @@ def find_mixed(depth: Array, cells: Array, colours: Callable[[], Array]) -> Arra
     `colours()` has the mean colour at each, or NaN where the colour camera does not see it.
     """
     picked = depth.take(cells)
-    nearness = 1 / fill_holes(picked)[0]
-    behind = is_step(nearness, local_max(nearness)) & np.isfinite(picked)
-    mixed = np.zeros(picked.shape, bool)
-    if not behind.any():
+    nearness, mixed = 1 / picked, np.zeros(picked.shape, bool)
+    known = np.fmax(nearness, 0)
+    if not (behind := nearness * STEP < local_max(known)).any():
         return mixed
-    sides = {axis: [_carried_on(nearness, axis, sign) for sign in (-1, 1)] for axis in AXES}
+    first, second, third = neighbours(nearness)
+    sides = first + slope(first, second, third)  # what a cell would read if it lay on the surface to that side of it
 
-    between = {axis: np.flatnonzero(behind & _lies_between(nearness, *sides[axis])) for axis in AXES}
-    steps = sum(np.count_nonzero(_clean_steps(nearness, axis)) for axis in AXES)
-    seldom_mixes = sum(map(len, between.values())) < _SELDOM * steps
-    for axis, index in between.items():
-        a_third_thing = has_twin(picked, index, [axis[::-1]]) & (seldom_mixes | _has_own_colour(colours(), index, axis))
+    # A box on a floor lies between no two surfaces: it is nearer than the floor would be there.
+    between = behind & (sides.min(1) * STEP < nearness) & (nearness * STEP < sides.max(1))
+    clean_steps = (
+        is_step(first[:, 1], second[:, 1]) & ~is_step(nearness, first[:, 1]) & ~is_step(second[:, 1], third[:, 1])
+    )
+    seldom_mixes = np.count_nonzero(between) < _SELDOM * np.count_nonzero(clean_steps)
+    for axis, index in zip(AXES, map(np.flatnonzero, between), strict=True):
+        a_third_thing = has_twin(picked, index, [axis[::-1]]) & (
+            seldom_mixes or _has_own_colour(colours(), index, axis)
+        )
         mixed.put(index[~(a_third_thing | has_twin(depth, cells.take(index), [axis]))], True)
 
     # The far side may be a hole. What is alone behind a near thing, and carries no surface on, is that thing's fringe.
-    carried = (_carried_on(1 / picked, axis, sign) for axis in AXES for sign in (-1, 1))
-    on_a_slope = np.logical_or.reduce([np.abs(side * picked - 1) < _SAME_READING for side in carried])
-    is_a_gap = local_min(np.pad(np.fmax(1 / picked, 0), 1))[1:-1, 1:-1] >= nearness
+    on_a_slope = (np.abs(sides * picked - 1) < _SAME_READING).any((0, 1))
+    is_a_gap = cv2.erode(known, np.ones((3, 3), np.uint8), borderValue=(0,)) >= nearness
     index = np.flatnonzero(behind & ~on_a_slope & ~is_a_gap)
     mixed.put(index[~has_twin(depth, cells.take(index), AROUND[:4].tolist())], True)
     return mixed
@@ -45,32 +50,14 @@ def find_mixed(depth: Array, cells: Array, colours: Callable[[], Array]) -> Arra
 def has_twin(depth: Array, cells: Array, axes: list[Axis]) -> Array:
     """Whether a neighbour along one of these axes reads the same. Across an edge, two mixtures hardly do."""
     offsets = np.array([(sign * down, sign * across) for down, across in axes for sign in (-1, 1)])
-    beside, inside = cells_beside(cells, offsets, depth.shape)
-    return np.any(inside & (np.abs(depth.take(beside) / depth.take(cells) - 1) < _SAME_READING), axis=0)
-
-
-def _carried_on(nearness: Array, axis: Axis, sign: int) -> Array:
-    """What each cell would read if it lay on the surface to one side of it."""
-    side = neighbours(nearness, axis, sign)
-    return np.maximum(side[0] + slope(*side), 0)
-
-
-def _lies_between(nearness: Array, one: Array, other: Array) -> Array:
-    """A box on a floor does not: it is nearer than the floor would be there."""
-    near, far = np.maximum(one, other), np.minimum(one, other)
-    return (far < nearness) & (nearness < near) & is_step(far, nearness) & is_step(nearness, near)
-
-
-def _clean_steps(nearness: Array, axis: Axis) -> Array:
-    """Steps from one level surface to another, with no cell between."""
-    first, second, third = neighbours(nearness, axis, 1)
-    return is_step(first, second) & ~is_step(nearness, first) & ~is_step(second, third)
+    others = beside(depth, *np.divmod(cells, depth.shape[1]), offsets, cv2.BORDER_CONSTANT)
+    return (np.abs(others / depth.take(cells) - 1) < _SAME_READING).any(0)
 
 
 def _has_own_colour(colours: Array, index: Array, axis: Axis) -> Array:
     """Whether the colour shows a third thing there."""
-    line, _ = cells_beside(index, np.arange(-2, 3)[:, None] * axis, colours.shape)
-    before, one, own, other, after = colours.reshape(-1, 3).take(line, 0)
+    line, at = np.arange(-2, 3)[:, None] * axis, np.divmod(index, colours.shape[1])
+    before, one, own, other, after = beside(colours, *at, line, cv2.BORDER_REPLICATE)
     towards = other - one
     share = np.clip(((own - one) * towards).sum(1) / ((towards * towards).sum(1) + 1), 0, 1)
     texture = np.linalg.norm(one - before, axis=1) + np.linalg.norm(other - after, axis=1)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from adads_ros.maps.arrays import Array, fill_holes, nearest_measured
-from adads_ros.maps.slopes import AROUND, AXES, cells_beside, neighbours, slope
+from adads_ros.maps.slopes import AXES, neighbours, slope
 from adads_ros.trust.mixed_pixels import find_mixed, has_twin
 
 NOISE = 1.03
@@ -47,13 +47,13 @@ def find_surfaces(depth: Array, beyond: Array, colours: Callable[[], Array], gro
     return Surfaces(cells, depth.take(cells), nearest, farthest, group)
 
 
-def any_around(nearest: Array, farthest: Array, cells: Array, z: Array, reach: int = 1) -> Array:
-    """Whether each `z` is in range at its flat index into these maps, or at one of the eight `reach` from there."""
-    found = (nearest.take(cells) <= z) & (z <= farthest.take(cells))
-    left = np.flatnonzero(~found)
-    z = z.take(left)
-    beside, _ = cells_beside(cells.take(left), reach * AROUND, nearest.shape)
-    found[left] = ((nearest.take(beside) <= z) & (z <= farthest.take(beside))).any(0)
+def any_around(nearest: Array, farthest: Array, rows: Array, columns: Array, z: Array, reach: int = 1) -> Array:
+    """Whether each `z` is in range at its place in these maps, or at one of the eight `reach` from there."""
+    low, high = (cv2.copyMakeBorder(each, *[reach] * 4, cv2.BORDER_REPLICATE).ravel() for each in (nearest, farthest))
+    width = nearest.shape[1] + 2 * reach
+    corners, found = rows * width + columns, np.zeros(z.shape, bool)
+    for offset in (reach * (down * width + across) for down, across in np.ndindex(3, 3)):
+        found |= (low[offset:].take(corners, mode="wrap") <= z) & (z <= high[offset:].take(corners, mode="wrap"))
     return found
 
 
@@ -63,9 +63,8 @@ def within_readings(estimate: Array, cells: Array) -> Array:
     unresolved = 1 - 1 / pitch_px  # nothing can hide in a cell of one pixel
     margin = 1 + _CLAMP * unresolved
     around = np.ones((2 * max(round(_CLAMP_PX / pitch_px), _CLAMP_CELLS) + 1,) * 2, np.uint8)
-    nearness = np.pad(1 / fill_holes(cells)[0], 1, "edge")
-    for turns in range(4 if min(cells.shape) >= 3 else 0):
-        side = np.rot90(nearness, turns)
+    nearness = cv2.copyMakeBorder(1 / fill_holes(cells)[0], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    for side in (nearness, nearness.T[::-1], nearness[::-1], nearness.T) if min(cells.shape) >= 3 else ():
         side[0] = np.maximum(side[1] + unresolved * slope(*side[1:4]), side[1] / 2)
     limits: tuple[Array, Array] = 1 / (cv2.dilate(nearness, around) * margin), margin / cv2.erode(nearness, around)
     nearest, farthest = (cv2.resize(limit[1:-1, 1:-1], estimate.shape[::-1]) for limit in limits)
@@ -93,21 +92,17 @@ def _others_in_groups(depth: Array, nearest: Array, farthest: Array, group: int)
         for limit in (nearest, farthest)
     )
     cells = np.flatnonzero((depth > high) | ((depth < low) & (depth > 0)))
-    rows, columns = np.divmod(cells, width)
-    groups = rows // group * nearest.shape[1] + columns // group
-    new = np.flatnonzero(~any_around(nearest, farthest, groups, depth.take(cells)))
+    rows, columns = (each // group for each in np.divmod(cells, width))
+    groups = rows * nearest.shape[1] + columns
+    new = np.flatnonzero(~any_around(nearest, farthest, rows, columns, depth.take(cells)))
     new = new[has_twin(depth, cells[new], [AXES[0]]) & has_twin(depth, cells[new], [AXES[1]])]
     return cells[new[np.unique(groups[new], return_index=True)[1]]]
 
 
 def _vouched_for(nearness: Array) -> tuple[Array, Array]:
     """The nearest and the farthest depth of each surface, carried on along its slope as far as the next reading."""
-    most, least = nearness, nearness
-    for axis in AXES:
-        before, after = (neighbours(nearness, axis, sign) for sign in (-1, 1))
-        changes = []
-        for behind, ahead in ((before, after), (after, before)):
-            change, room = slope(nearness, *behind[:2]), ahead[0] - nearness
-            changes.append(np.fmin(np.fmax(change, np.minimum(room, 0)), np.maximum(room, 0)))
-        most, least = most + np.maximum(np.maximum(*changes), 0), least + np.minimum(np.minimum(*changes), 0)
+    first, second, _ = neighbours(nearness)
+    room = first[:, ::-1] - nearness
+    changes = np.fmin(np.fmax(slope(nearness, first, second), np.minimum(room, 0)), np.maximum(room, 0))
+    most, least = (nearness + each.sum(0) for each in (changes.max(1, initial=0), changes.min(1, initial=0)))
     return 1 / (most * NOISE), NOISE / np.maximum(least, nearness / 2)
