@@ -49,12 +49,13 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
 
     reach = min(round(_REACH_DEG / camera.pixel_deg), max(camera.size) // 3)
     shape = [cv2.getOptimalDFTSize(side + reach) for side in camera.shape]
+    shifts = np.arange(-reach, reach + 1)
     spectrum = _spectrum(cv2.merge(colour_edges(shrunk(guide, camera.size))), shape)
 
     def table(weights: Array) -> Array:
         outlines = _spectrum(cv2.merge([each * weights for each in directions]), shape)
         scores = cv2.idft(cv2.mulSpectrums(spectrum, outlines, 0, conjB=True), flags=cv2.DFT_SCALE)[..., 0]
-        scores = scores[np.ix_(*[np.arange(-reach, reach + 1)] * 2)]
+        scores = scores.take(shifts, axis=0).take(shifts, axis=1)
         return scores - cv2.blur(scores, (_BACKGROUND,) * 2)
 
     def mean(values: Array, part: Array) -> float:

@@ -21,7 +21,7 @@ _INERTIA = 0.006  # what the frame pays for each squared step, so that nothing s
 _STIFFNESS = 0.07  # what a knot pays for each squared step from the frame's shift
 
 _LEAST_SCORE, _CONVINCING_SCORE = 0.14, 0.5  # for each unit of weight. Noise in the dark gives a hundredth
-_LEAST_EVIDENCE = 0.4  # witnesses, times the share of the score that was gained
+_LEAST_EVIDENCE = 0.6  # witnesses, times the share of the score that was gained
 _LEAST_LEAD = 1.05  # over the best that moving every edge outwards can do
 _RIM_STEPS = np.arange(-1, 3.5, 0.5, dtype=np.float32)  # a thing is fattened a little, but its shadow may be wide
 _MAX_RIVAL = 0.85  # of the best shift's lead

@@ -65,7 +65,7 @@ class Outlines:
 
     def tiles(self) -> Tiles:
         columns, rows = self.points.T.astype(np.intp)
-        firsts = np.flatnonzero(np.diff(self.in_tile, axis=0, prepend=-1).any(1))
+        firsts = np.flatnonzero(np.diff(self.in_tile @ (1, self.colour.shape[1]), prepend=-1))
         padded = cv2.copyMakeBorder(self.colour, REACH, REACH, REACH, REACH, cv2.BORDER_CONSTANT)
         scores = sliding_window_view(padded.view(np.complex64)[..., 0], (2 * REACH + 1,) * 2)[rows, columns]
         scores *= self._directions.view(np.complex64).conj()[..., None]  # the real part is the dot product

@@ -16,7 +16,7 @@ from adads_ros.geometry.rig import Rig
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array, fill_holes, resize_nearest
 from adads_ros.maps.edges import edges, is_step, steepness
-from adads_ros.maps.resampling import depth_at
+from adads_ros.maps.resampling import smoothed
 
 _RIM_PX = 8  # the least width of a near surface's rim, which is at least a cell too
 _SPECK_PX = 5  # a far patch of a smaller radius may be false returns, which gather along edges
@@ -36,7 +36,7 @@ class Reprojection:
     on_guide: Array
     """What was reprojected: the ToF's z."""
     source: Array | None
-    """The column and row of the guide that each value lies in. None if nothing has moved."""
+    """The flat index of the guide's pixel that each value lies in. None if nothing has moved."""
     shadowed: Array
     """Where the ToF does not see that surface, so that its depth was taken from beside the shadow."""
     outside: Array
@@ -44,11 +44,7 @@ class Reprojection:
 
     def of(self, other: Array) -> Array:
         """Another map, moved likewise."""
-        if self.source is None:
-            return other
-        return warp.sample(
-            other.view(np.uint8 if other.dtype == bool else other.dtype), self.source, cv2.INTER_NEAREST
-        ).view(other.dtype)
+        return other if self.source is None else other.take(self.source, mode="clip")
 
 
 @dataclass(frozen=True)
@@ -122,32 +118,41 @@ class Registration:
         def spread(at_nodes: Array) -> Array:
             return warp.to_pixels(at_nodes, *rig.colour.size) if at is None else warp.between_nodes(at_nodes, at)
 
-        def look_up(on_guide: Array) -> tuple[Array, Array]:
-            return depth_at(depth, warp.rescaled(on_guide, rig.guide.shape, depth.shape))
+        indices = rig.surely_seen if at is None else np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
 
+        def look_up(on_guide: Array) -> tuple[Array, Array, Array]:
+            there = warp.rescaled(on_guide, rig.guide.shape, depth.shape)
+            source = warp.take(indices, there, -1)
+            beyond = source < 0
+            if rig.in_place and beyond.any():  # `Upsampler` answers there too
+                source = warp.sample(indices, there, cv2.INTER_NEAREST)
+            source = source.astype(np.intp)
+            return smoothed(depth.take(source, mode="clip"), depth, there).ravel(), source.ravel(), beyond.ravel()
+
+        pixels = rig.colour.pixels if at is None else at
+        shape, pixels = pixels.shape[:2], pixels.reshape(-1, 2)
         at_nodes = self._displaced(rig.colour.nodes if rig.in_place else rig.on_guide(rig.node_lines, sheet))
-        z, source = look_up(spread(at_nodes))
-        shadowed, flat_z = np.zeros(z.shape, bool), z.ravel()
+        z, source, outside = look_up(spread(at_nodes))
+        shadowed = np.zeros(z.shape, bool)
         if rig.parallax_px_m:
-            pixels = (rig.colour.pixels if at is None else at).reshape(-1, 2)
-            misplaced = (cv2.absdiff(1 / z, spread(sheet)) > _TOLERANCE_PX / rig.parallax_px_m).ravel()
+            slip = 1 / z.reshape(shape)
+            misplaced = cv2.absdiff(slip, spread(sheet), slip).ravel() > _TOLERANCE_PX / rig.parallax_px_m
             if (self._stretch >= _SHADOW_STRETCH).any():
                 # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
                 spanned = np.flatnonzero(spread(self._stretch) >= _SHADOW_STRETCH)
                 behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
                 behind = warp.between_nodes(behind, pixels.take(spanned, axis=0), cv2.INTER_NEAREST)
-                misplaced[spanned] |= behind > flat_z[spanned]
-                flat_z[spanned] = np.maximum(flat_z[spanned], behind)
+                misplaced[spanned] |= behind > z[spanned]
+                z[spanned] = np.maximum(z[spanned], behind)
             # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
-            rim = np.flatnonzero(misplaced)
-            first, lines = flat_z[rim], rig.sight_lines(*pixels.take(rim, axis=0).T)
-            second, own = look_up(self._displaced(rig.on_guide(lines, 1 / first)))
-            shadowed.ravel()[rim] = hidden = is_step(first, second)
-            flat_z[rim[~hidden]], source.reshape(-1, 2)[rim[~hidden]] = second[~hidden], own[~hidden]
+            rim = np.flatnonzero(misplaced & ~outside)
+            first, lines = z[rim], rig.sight_lines(*pixels.take(rim, axis=0).T)
+            second, own, outside[rim] = look_up(self._displaced(rig.on_guide(lines, 1 / first)))
+            shadowed[rim] = hidden = is_step(first, second)
+            z[rim], source[rim] = np.where(hidden, first, second), np.where(hidden, source[rim], own)
+        z, source, shadowed, outside = (each.reshape(shape) for each in (z, source, shadowed, outside))
         rig.to_colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))
-        margin = int(at is None and rig.parallax_px_m > 0)  # parallax leaves it open where exactly the view ends
-        inside = cv2.inRange(source, (margin, margin), (depth.shape[1] - 1 - margin, len(depth) - 1 - margin))
-        return Reprojection(z, depth, source, shadowed, (inside == 0) | (z <= 0))
+        return Reprojection(z, depth, source, shadowed, outside if z.min() > 0 else outside | (z <= 0))
 
     @cached_property
     def _guide_sources(self) -> Array:

@@ -78,6 +78,12 @@ class Rig:
         return self.sight_lines(*np.moveaxis(self.colour.nodes, -1, 0))
 
     @cached_property
+    def surely_seen(self) -> Array:
+        """`guide.indices`, with -1 along the border if parallax makes that uncertain. OpenCV reads floats faster."""
+        indices = self.guide.indices.astype(np.float32)
+        return np.pad(indices[1:-1, 1:-1], 1, constant_values=-1) if self.parallax_px_m else indices
+
+    @cached_property
     def z_gain(self) -> Array:
         """For `to_colour_z`, at every colour pixel."""
         return np.ascontiguousarray(warp.to_pixels(self.node_lines[4], *self.colour.size))
@@ -112,7 +118,7 @@ class Rig:
         """The pitch along the colour image's rows, and down its columns."""
         return self.pitch_px if abs(self._rotation[0][0]) > abs(self._rotation[0][1]) else self.pitch_px[::-1]
 
-    @property
+    @cached_property
     def parallax_px_m(self) -> float:
         """About how many pixels a point moves between the two views, for each unit of nearness."""
         ox, oy, oz = self._colour_origin

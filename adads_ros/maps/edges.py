@@ -28,7 +28,8 @@ def steepness(nearness: Array, side: int, border: int = 0) -> tuple[Array, Array
     A plane is carried on through a `border` in which interpolation has flattened it.
     """
     gradient = cv2.magnitude(*(cv2.Sobel(nearness, cv2.CV_32F, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))))
-    inner = np.pad(gradient[border : -border or None, border : -border or None], border, "edge")
+    inner = gradient[border : -border or None, border : -border or None]
+    inner = cv2.copyMakeBorder(inner, border, border, border, border, cv2.BORDER_REPLICATE)
     return gradient, cv2.morphologyEx(inner, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
 
 

@@ -62,28 +62,28 @@ def sample(image: Array, at: Array, interpolation: int = cv2.INTER_LINEAR) -> Ar
     """The image at a list or a map of coordinates. Beyond its border, the border goes on."""
     if at.ndim == 3:
         return cv2.remap(image, at, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-    return sample(image, folded(at), interpolation).reshape(-1, *image.shape[2:])[: len(at)]
+    return sample(image, _folded(at), interpolation).reshape(-1, *image.shape[2:])[: len(at)]
 
 
 def take(image: Array, at: Array, outside: float) -> Array:
     """Whole pixels of a one-channel image at a list or a map of coordinates, so that nothing blends."""
     if at.ndim == 3:
         return cv2.remap(image, at, None, cv2.INTER_NEAREST, borderValue=(outside,))  # type: ignore[call-overload]
-    return take(image, folded(at), outside).ravel()[: len(at)]
+    return take(image, _folded(at), outside).ravel()[: len(at)]
 
 
 def nearest_pixels(indices: Array, columns: Array, rows: Array) -> Array:
     """What an int32 image holds at a list or a map of coordinates, and -1 outside it."""
     if columns.ndim == 2:
         return cv2.remap(indices, columns, rows, cv2.INTER_NEAREST, borderValue=(-1,))
-    return nearest_pixels(indices, folded(columns), folded(rows)).ravel()[: len(columns)]
+    return nearest_pixels(indices, _folded(columns), _folded(rows)).ravel()[: len(columns)]
 
 
-def folded(values: Array) -> Array:
+def _folded(values: Array) -> Array:
     """A list as rows of a map."""
-    rows = np.zeros((len(values) // _ROW + 1, _ROW, *values.shape[1:]), np.float32)
-    rows.reshape(-1, *values.shape[1:])[: len(values)] = values
-    return rows
+    folded = np.zeros((len(values) // _ROW + 1, _ROW, *values.shape[1:]), np.float32)
+    folded.reshape(-1, *values.shape[1:])[: len(values)] = values
+    return folded
 
 
 def is_inside(at: Array, width: int, height: int, margin_px: float = 0) -> Array:

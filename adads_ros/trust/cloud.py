@@ -16,12 +16,11 @@ _UNSEEN_GREY = 128
 
 def make_cloud(filtered: Array, stride: int, view: ColourView, readings: Array, pitch_px: float) -> Array:
     """Nothing measured is lost: `filtered` at every `stride`, and each reading that has no such point near it."""
-    camera, colours = view.camera, view.rgb.reshape(-1, 3)
+    camera = view.camera
     picked = tuple(slice(min(stride // 2, size - 1), None, stride) for size in camera.shape)
     rows, columns = (np.arange(size, dtype=np.float32)[axis] for size, axis in zip(camera.shape, picked, strict=True))
     (x, y), z = camera.unproject(columns[None], rows[:, None]), np.ascontiguousarray(filtered[picked])
-    kept = z > 0
-    estimates = _points((x * z)[kept], (y * z)[kept], z[kept], colours.take(camera.indices[picked][kept], axis=0))
+    estimates = _points(x * z, y * z, z, view.rgb[picked]).take(np.flatnonzero(z > 0))
 
     pixels = warp.nearest_pixels(camera.indices, *camera.project_points(readings))
     rows, columns = (
@@ -29,14 +28,12 @@ def make_cloud(filtered: Array, stride: int, view: ColourView, readings: Array, 
     )
     reach = max(round(pitch_px / stride / 2), 1)  # half a cell
     missing = (pixels < 0) | ~any_around(z / STEP, z * STEP, rows, columns, readings[2], reach)
-    rgb = np.where(pixels[missing, None] < 0, np.uint8(_UNSEEN_GREY), colours[pixels[missing]])
-    return np.concatenate([estimates, _points(*readings[:, missing], rgb)]).view(POINT)[:, 0]
+    rgb = np.where(pixels[missing, None] < 0, np.uint8(_UNSEEN_GREY), view.rgb.reshape(-1, 3)[pixels[missing]])
+    return np.concatenate([estimates, _points(*readings[:, missing], rgb)])
 
 
 def _points(x: Array, y: Array, z: Array, rgb: Array) -> Array:
-    """float32 [N, 4], with the bytes of `POINT`s."""
-    points = np.empty((len(z), 4), np.float32)
-    points[:, 0], points[:, 1], points[:, 2] = x, y, z
-    packed = points.view(np.uint8)
-    packed[:, 12], packed[:, 13], packed[:, 14], packed[:, 15] = *rgb.T[::-1], 255
-    return points
+    points = np.empty(z.shape, POINT)
+    for name, values in zip("xyzrgba", (x, y, z, *np.moveaxis(rgb, -1, 0), 255), strict=True):
+        points[name] = values
+    return points.ravel()

@@ -12,7 +12,7 @@ from adads_ros import Camera, Pipeline, Settings
 from adads_ros.geometry.registration import Registration
 from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.maps import warp
-from adads_ros.maps.resampling import depth_at
+from adads_ros.maps.resampling import smoothed
 
 SLANTED = Panel(1.2, normal=(0.36, 0.48, 0.8))
 AZURE = Setup(
@@ -55,7 +55,7 @@ def test_nothing_is_blended_across_a_step_or_into_a_hole():
     depth[:, 7:], depth[12:15, 12:15] = 1.06, np.nan
     places = np.random.default_rng(0).uniform(0, 19, (5000, 2)).astype(np.float32)
     nearest = warp.take(depth, places, 0)
-    np.testing.assert_allclose(depth_at(depth, places)[0], nearest, rtol=0.0031)
+    np.testing.assert_allclose(smoothed(nearest.copy(), depth, places), nearest, rtol=0.0031)
 
 
 def test_a_map_needs_no_reading():
