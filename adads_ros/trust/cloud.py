@@ -20,7 +20,7 @@ def make_cloud(filtered: Array, stride: int, view: ColourView, readings: Array, 
     picked = tuple(slice(min(stride // 2, size - 1), None, stride) for size in camera.shape)
     rows, columns = (np.arange(size, dtype=np.float32)[axis] for size, axis in zip(camera.shape, picked, strict=True))
     (x, y), z = camera.unproject(columns[None], rows[:, None]), np.ascontiguousarray(filtered[picked])
-    estimates = _points(x * z, y * z, z, view.rgb[picked]).take(np.flatnonzero(z > 0))
+    estimates = _points((x * z, y * z, z), view.rgb[picked]).take(np.flatnonzero(z > 0))
 
     pixels = warp.nearest_pixels(camera.indices, *camera.project_points(readings))
     rows, columns = (
@@ -29,11 +29,11 @@ def make_cloud(filtered: Array, stride: int, view: ColourView, readings: Array, 
     reach = max(round(pitch_px / stride / 2), 1)  # half a cell
     missing = (pixels < 0) | ~any_around(z / STEP, z * STEP, rows, columns, readings[2], reach)
     rgb = np.where(pixels[missing, None] < 0, np.uint8(_UNSEEN_GREY), view.rgb.reshape(-1, 3)[pixels[missing]])
-    return np.concatenate([estimates, _points(*readings[:, missing], rgb)])
+    return np.concatenate([estimates, _points(readings[:, missing], rgb)])
 
 
-def _points(x: Array, y: Array, z: Array, rgb: Array) -> Array:
-    points = np.empty(z.shape, POINT)
-    for name, values in zip("xyzrgba", (x, y, z, *np.moveaxis(rgb, -1, 0), 255), strict=True):
+def _points(xyz: Array | tuple[Array, ...], rgb: Array) -> Array:
+    points = np.empty(rgb.shape[:-1], POINT)
+    for name, values in zip("xyzrgba", (*xyz, *np.moveaxis(rgb, -1, 0), 255), strict=True):
         points[name] = values
     return points.ravel()
