@@ -64,9 +64,9 @@ def find_alignment(guide: Array, cells: Array) -> Alignment:
         return step_px * _UNSEEN_STEPS * float(np.clip(1 - scores.sum() / _CONVINCING_SCORE, 0, 1))
 
     if witnesses * gain > _LEAST_EVIDENCE and _has_no_rival(tiles.tables.sum(0)) and _beats_a_rim(outlines, by_all):
-        displacement = _between_knots(by_all * step_px, warp.nodes(width, height) / np.float32([width, height]))
+        shares = warp.nodes(width, height) / np.array([width, height], np.float32)
         # Only the outlines were seen to move. The surfaces between them may have been right where they were.
-        return Alignment(displacement, max(length_px, unseen_px(moved)))
+        return Alignment(_between_knots(by_all * step_px, shares), max(length_px, unseen_px(moved)))
     likely_px = length_px * min(gain / _SUGGESTIVE_GAIN, 1)
     max_sigma = _OUTLINE_SIGMA if likely_px >= _LEAST_ERROR_PX else _SLOPE_SIGMA
     return Alignment(None, max(likely_px, unseen_px(in_place)), max_sigma)

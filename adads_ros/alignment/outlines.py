@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from adads_ros.maps import warp
-from adads_ros.maps.arrays import Array, fill_holes, shrunk
+from adads_ros.maps.arrays import Array, fill_holes, padded, shrunk
 from adads_ros.maps.edges import STEP, doubled_angle, steepness
 
 REACH = 4
@@ -66,8 +66,8 @@ class Outlines:
     def tiles(self) -> Tiles:
         columns, rows = self.points.T.astype(np.intp)
         firsts = np.flatnonzero(np.diff(self.in_tile @ (1, self.colour.shape[1]), prepend=-1))
-        padded = cv2.copyMakeBorder(self.colour, REACH, REACH, REACH, REACH, cv2.BORDER_CONSTANT)
-        scores = sliding_window_view(padded.view(np.complex64)[..., 0], (2 * REACH + 1,) * 2)[rows, columns]
+        colour = padded(self.colour, REACH, 0).view(np.complex64)[..., 0]
+        scores = sliding_window_view(colour, (2 * REACH + 1,) * 2)[rows, columns]
         scores *= self._directions.view(np.complex64).conj()[..., None]  # the real part is the dot product
         tables, weights, shares = (np.add.reduceat(each, firsts) for each in (scores.real, self.weights, self.shares))
         is_odd = self.in_tile[firsts].sum(1) % 2 == 1
@@ -76,7 +76,7 @@ class Outlines:
     @property
     def shares(self) -> Array:
         """The points, as shares of the frame's width and height."""
-        return (self.points + 0.5) / np.float32(self.colour.shape[1::-1])
+        return (self.points + 0.5) / np.array(self.colour.shape[1::-1], np.float32)
 
     @cached_property
     def _directions(self) -> Array:

@@ -72,6 +72,12 @@ def local_max(image: Array) -> Array:
     return cv2.dilate(image, _NEIGHBOURS, borderType=cv2.BORDER_REPLICATE)
 
 
+def padded(image: Array, margin: int, value: float | None = None) -> Array:
+    """With this value all around it, or else its own border. NumPy's `pad` takes five times as long."""
+    border = cv2.BORDER_REPLICATE if value is None else cv2.BORDER_CONSTANT
+    return cv2.copyMakeBorder(image, margin, margin, margin, margin, border, value=(value or 0,) * 4)
+
+
 def resize_nearest(image: Array, width: int, height: int) -> Array:
     """Resize without blending, keeping pixel centres in place (cv2.INTER_NEAREST shifts them)."""
     rows = ((np.arange(height) + 0.5) * (image.shape[0] / height)).astype(np.intp)

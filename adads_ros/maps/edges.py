@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from adads_ros.maps.arrays import Array, fill_holes, local_max, local_min
+from adads_ros.maps.arrays import Array, fill_holes, local_max, local_min, padded
 
 STEP = 1.05
 """Neighbouring depths that differ by more than this factor lie on two surfaces."""
@@ -28,8 +28,7 @@ def steepness(nearness: Array, side: int, border: int = 0) -> tuple[Array, Array
     A plane is carried on through a `border` in which interpolation has flattened it.
     """
     gradient = cv2.magnitude(*(cv2.Sobel(nearness, cv2.CV_32F, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))))
-    inner = gradient[border : -border or None, border : -border or None]
-    inner = cv2.copyMakeBorder(inner, border, border, border, border, cv2.BORDER_REPLICATE)
+    inner = padded(gradient[border : -border or None, border : -border or None], border)
     return gradient, cv2.morphologyEx(inner, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
 
 

@@ -1,9 +1,8 @@
 """Surfaces carried on along the rows and columns of a ToF's grid. A plane's inverse depth changes evenly there."""
 
-import cv2
 import numpy as np
 
-from adads_ros.maps.arrays import Array
+from adads_ros.maps.arrays import Array, padded
 
 Axis = tuple[int, int]
 AXES: tuple[Axis, Axis] = (0, 1), (1, 0)
@@ -13,22 +12,16 @@ AROUND = np.array([(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1
 
 def neighbours(values: Array) -> Array:
     """[3, axes, sides, rows, columns]: each cell's first, second and third neighbours, with NaN beyond the border."""
-    padded = cv2.copyMakeBorder(values, 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=(np.nan,))
-    height, width = values.shape
-    corners = [
-        (3 + n * side * down, 3 + n * side * across) for n in (1, 2, 3) for down, across in AXES for side in (-1, 1)
-    ]
-    return np.array([padded[y : y + height, x : x + width] for y, x in corners]).reshape(3, 2, 2, height, width)
+    wider, (height, width) = padded(values, 3, np.nan), values.shape
+    offsets = [(n * side * down, n * side * across) for n in (1, 2, 3) for down, across in AXES for side in (-1, 1)]
+    return np.array([wider[3 + y :, 3 + x :][:height, :width] for y, x in offsets]).reshape(3, 2, 2, height, width)
 
 
-def beside(values: Array, rows: Array, columns: Array, offsets: Array, border: int) -> Array:
-    """[offsets, N]: the values that far down and across from these cells. A constant `border` is NaN."""
-    reach = int(np.abs(offsets).max())
-    padded = cv2.copyMakeBorder(values, reach, reach, reach, reach, border, value=(np.nan,) * 4)
-    width = padded.shape[1]
-    return padded.reshape(-1, *values.shape[2:]).take(
-        rows * width + columns + (offsets + reach) @ [[width], [1]], axis=0
-    )
+def beside(values: Array, cells: Array, offsets: Array, outside: float | None = None) -> Array:
+    """[offsets, N]: the values that far down and across from these flat indices. `outside` is as for `padded`."""
+    reach, width = int(np.abs(offsets).max()), values.shape[1]
+    wider = padded(values, reach, outside).reshape(-1, *values.shape[2:])
+    return wider.take(cells + cells // width * 2 * reach + (offsets + reach) @ [[width + 2 * reach], [1]], axis=0)
 
 
 def slope(first: Array, second: Array, third: Array) -> Array:

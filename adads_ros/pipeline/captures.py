@@ -133,7 +133,7 @@ class DepthDecoder:
         settings, silent = self.settings, None
 
         def as_sensed(image: Array) -> Array:
-            mirrored = {"none": (), "horizontal": 1, "vertical": 0}[settings.flip]
+            mirrored = {"none": (), "horizontal": (1,), "vertical": (0,)}[settings.flip]
             return np.ascontiguousarray(np.flip(readings.to_sensor_size(image, settings.enlargement), mirrored))
 
         depth = as_sensed(self._to_metres(values, confidence))

@@ -50,14 +50,13 @@ def find_mixed(depth: Array, cells: Array, colours: Callable[[], Array]) -> Arra
 def has_twin(depth: Array, cells: Array, axes: list[Axis]) -> Array:
     """Whether a neighbour along one of these axes reads the same. Across an edge, two mixtures hardly do."""
     offsets = np.array([(sign * down, sign * across) for down, across in axes for sign in (-1, 1)])
-    others = beside(depth, *np.divmod(cells, depth.shape[1]), offsets, cv2.BORDER_CONSTANT)
-    return (np.abs(others / depth.take(cells) - 1) < _SAME_READING).any(0)
+    others = beside(depth, cells, offsets, np.nan)
+    return np.any(np.abs(others / depth.take(cells) - 1) < _SAME_READING, axis=0)
 
 
 def _has_own_colour(colours: Array, index: Array, axis: Axis) -> Array:
     """Whether the colour shows a third thing there."""
-    line, at = np.arange(-2, 3)[:, None] * axis, np.divmod(index, colours.shape[1])
-    before, one, own, other, after = beside(colours, *at, line, cv2.BORDER_REPLICATE)
+    before, one, own, other, after = beside(colours, index, np.arange(-2, 3)[:, None] * axis)
     towards = other - one
     share = np.clip(((own - one) * towards).sum(1) / ((towards * towards).sum(1) + 1), 0, 1)
     texture = np.linalg.norm(one - before, axis=1) + np.linalg.norm(other - after, axis=1)

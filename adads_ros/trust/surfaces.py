@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from adads_ros.maps.arrays import Array, fill_holes, nearest_measured
+from adads_ros.maps.arrays import Array, fill_holes, nearest_measured, padded
 from adads_ros.maps.slopes import AXES, neighbours, slope
 from adads_ros.trust.mixed_pixels import find_mixed, has_twin
 
@@ -49,7 +49,7 @@ def find_surfaces(depth: Array, beyond: Array, colours: Callable[[], Array], gro
 
 def any_around(nearest: Array, farthest: Array, rows: Array, columns: Array, z: Array, reach: int = 1) -> Array:
     """Whether each `z` is in range at its place in these maps, or at one of the eight `reach` from there."""
-    low, high = (cv2.copyMakeBorder(each, *[reach] * 4, cv2.BORDER_REPLICATE).ravel() for each in (nearest, farthest))
+    low, high = (padded(each, reach).ravel() for each in (nearest, farthest))
     width = nearest.shape[1] + 2 * reach
     corners, found = rows * width + columns, np.zeros(z.shape, bool)
     for offset in (reach * (down * width + across) for down, across in np.ndindex(3, 3)):
@@ -63,7 +63,7 @@ def within_readings(estimate: Array, cells: Array) -> Array:
     unresolved = 1 - 1 / pitch_px  # nothing can hide in a cell of one pixel
     margin = 1 + _CLAMP * unresolved
     around = np.ones((2 * max(round(_CLAMP_PX / pitch_px), _CLAMP_CELLS) + 1,) * 2, np.uint8)
-    nearness = cv2.copyMakeBorder(1 / fill_holes(cells)[0], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    nearness = padded(1 / fill_holes(cells)[0], 1)
     for side in (nearness, nearness.T[::-1], nearness[::-1], nearness.T) if min(cells.shape) >= 3 else ():
         side[0] = np.maximum(side[1] + unresolved * slope(*side[1:4]), side[1] / 2)
     limits: tuple[Array, Array] = 1 / (cv2.dilate(nearness, around) * margin), margin / cv2.erode(nearness, around)
