@@ -25,6 +25,7 @@ from adads_ros.report.collector import Collector
 from adads_ros.report.measures import APPEARANCE, OURS, PROXY, PROXY_ACCURACY, STEADINESS
 from adads_ros.report.pictures import Images
 from adads_ros.report.report import Basis, Report
+from adads_ros.trust.surfaces import ZONE_DEG
 
 Scores = dict[str, dict[str, float]]
 _BASELINES = {"bicubic": baselines.bicubic, "classical": baselines.classical}
@@ -50,7 +51,7 @@ def evaluate(source: FrameSource, pipeline: Pipeline, truth: Truth | None = None
     facts = {**source.inputs, **({"truth": truth.topic} if truth else {}), **_facts(result)}
     notes = [*source.losses(), *(truth.notes if truth else ())]
     run = {"paired_fraction": source.paired_fraction}
-    if misalignment:
+    if misalignment and (misalignment.fault or scene.tof.camera.pixel_deg < ZONE_DEG):  # zones cannot show it
         run["misalignment_px"] = misalignment.pixels
     return replace(
         judge.collector.report(source.bag.path.resolve().name, basis, facts, notes, **run),
@@ -72,9 +73,12 @@ class _Judge:
         """The frame with the most depth edges, in which a bad calibration shows best."""
         self.rig = RigChecker()
         self.lack = ""
-        """Why the last frame with nothing in range had nothing."""
+        """Why the last frame without depth had none."""
 
     def add(self, frame: Frame, true_depth: Callable[[Scene], Array] | None, time_s: float) -> None:
+        if self.clearest is None:  # a model's first frame also loads and tunes it, which is no latency
+            rehearsal = self._pipeline.stream.restarted()
+            rehearsal.answer(rehearsal.prepare(frame))
         started = time.perf_counter()
         result = self._pipeline(frame)
         latency_s = time.perf_counter() - started
@@ -83,8 +87,8 @@ class _Judge:
         rgb, measured, uncertainty = scene.grid_rgb, scene.grid.depth, result.uncertainty[inside]
         name = f"frame {len(self.collector.frames) + 1}, at {time_s:.2f} s"
         of_any_frame = {"valid_fraction": result.valid_fraction, "skew_s": frame.skew_s}
-        if scene.lack:  # it counts against valid_fraction, and has no error and no model's latency to measure
-            self.lack = scene.lack
+        if np.isnan(uncertainty).all():  # it counts against valid_fraction, and has no error to measure
+            self.lack = scene.lack or "the model vouches for none of it"
             self.collector.add(name, {OURS: of_any_frame}, None, time_s)
             return
         depths = _beside_baselines(result.depth[inside], rgb, measured)
@@ -113,12 +117,11 @@ class _Judge:
         grid = result.scene.grid
         flickers = self._flicker.add(result.scene.colour.stamp_ns / 1e9, depths, grid.depth)
         for method, depth in depths.items():
-            errors = metrics.depth_errors(without_truth.shrunk(depth, *grid.depth.shape[::-1]), grid.depth)
-            scores.setdefault(method, {}).update(
-                sensor_agreement=errors["delta_1.05"],
-                sensor_mae_m=errors["mae_m"],
-                flicker_m=flickers.get(method, np.nan),
-            )
+            own, in_cells = scores.setdefault(method, {}), without_truth.shrunk(depth, *grid.depth.shape[::-1])
+            own["flicker_m"] = flickers.get(method, np.nan)
+            if np.isfinite(in_cells + grid.depth).any():
+                errors = metrics.depth_errors(in_cells, grid.depth)
+                own.update(sensor_agreement=errors["delta_1.05"], sensor_mae_m=errors["mae_m"])
 
 
 def _beside_baselines(ours: Array, rgb: Array, measured: Array) -> dict[str, Array]:

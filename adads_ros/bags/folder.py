@@ -108,8 +108,10 @@ class FrameFolder(Recording):
             if not settings.tof.registered:
                 raise AdadsError(f"{self.path} has no rgb.yaml: give -p rgb.calibration:=FILE, or rgb.fov_deg")
             self.warnings.append(f"without rgb.calibration, the field of view is taken to be {_USUAL_VIEW_DEG} degrees")
-            camera = Camera.from_fov(*self._pixels("rgb", self._frames[0]).shape[1::-1], _USUAL_VIEW_DEG)
-            context["/rgb/camera_info"] = self._info("rgb", Intrinsics.of(camera))
+            height, width = self._pixels("rgb", self._frames[0]).shape[:2]
+            context["/rgb/camera_info"] = self._info(
+                "rgb", Intrinsics.of(Camera.from_fov(width, height, _USUAL_VIEW_DEG))
+            )
         if numbers := settings.tof.pose or (pose.is_file() and load_settings([pose]).tof.pose):
             context["/tf_static"] = TF_MESSAGE, self._messages.transform(_FRAMES["rgb"], _FRAMES["tof"], numbers)
         return context

@@ -12,8 +12,8 @@ class RigChecker:
         self._watch, self._verdicts = MisalignmentMonitor(least_samples=1), list[Misalignment]()
 
     def add(self, scene: Scene) -> None:
-        cells, camera = scene.pair.registration.cells, scene.pair.rig.guide
-        if verdict := self._watch.add(scene.pair.guide, cells, camera, scene.pair_ns, scene.tof_ns):
+        images = scene.pair.guide, scene.pair.registration.cells, scene.pair.rig.guide
+        if not scene.lack and (verdict := self._watch.add(*images, scene.pair_ns, scene.tof_ns)):
             self._verdicts.append(verdict)
 
     @property

@@ -5,9 +5,10 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 from rosbags import rosbag1
@@ -31,7 +32,8 @@ _MCAP_MAGIC = b"\x89MCAP0\r\n"
 Warn = Callable[[str], None]
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True)
+class Part:
     """One file of a recording."""
 
     name: str

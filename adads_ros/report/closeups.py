@@ -14,6 +14,7 @@ from adads_ros.pipeline.results import Result
 
 _CROPS, _CROP_CELLS, _LEAST_CROP_PX, _SHOWN_PX = 3, 14, 100, 400
 _VIEW_PX, _TURN_RAD = (600, 400), math.radians(65)
+_DOTS_PX = 120  # the side of a square of all of a small cloud's dots
 
 
 class Crop(NamedTuple):
@@ -35,6 +36,7 @@ class Closeups:
         rgb, depth = scene.view.rgb[inside], result.depth[inside]
         raw = resize_nearest(scene.grid.depth, *scene.grid.window.size)
         side = min(max(_CROP_CELLS * len(raw) // len(scene.grid.depth), _LEAST_CROP_PX), min(raw.shape) // 2 + 1)
+        side = side if len(scene.grid.depth) > _CROP_CELLS else min(raw.shape)
         crops = []
         for part in _busiest(edges(depth) & np.isfinite(depth), side):
             range_m = previews.depth_range_m(raw[part])
@@ -73,5 +75,6 @@ def _from_the_side(points: Array, framed: Array) -> Array:
     shown = shown[np.argsort(-seen[shown, 2])]
     depth = np.zeros(_VIEW_PX[::-1], np.float32)
     depth[tuple(pixels[shown].astype(int).T[::-1])] = points[shown, 2]
-    depth = np.where(depth > 0, depth, cv2.dilate(depth, np.ones((2, 2), np.uint8)))
+    dot_px = max(round(_DOTS_PX / math.sqrt(len(points) + _DOTS_PX / 2)), 2)
+    depth = np.where(depth > 0, depth, cv2.dilate(depth, np.ones((dot_px, dot_px), np.uint8)))
     return previews.depth_preview(np.where(depth > 0, depth, np.float32(np.nan)), previews.depth_range_m(framed[:, 2]))

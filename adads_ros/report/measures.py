@@ -55,7 +55,7 @@ STEADINESS = {
 }
 RUN = {
     "frames": Measure("Frames", "", "Frames that were evaluated."),
-    "misalignment_px": Measure("Misalignment", "px", "From the sensor's outlines to the colour's, before `align`."),
+    "misalignment_px": Measure("Misalignment", "px", "From the sensor's outlines to the colour's, before aligning."),
     "rmse_ratio": Measure("RMSE against bicubic", "", "Ours divided by bicubic's."),
     "mae_ratio": Measure("MAE against bicubic", "", "Ours divided by bicubic's."),
     "valid_fraction": Measure("Answered", "%", "Pixels of the colour image that have depth."),

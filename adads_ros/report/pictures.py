@@ -67,7 +67,9 @@ class Scales:
     def __init__(self, examples: Sequence[Example]) -> None:
         measured = np.concatenate([example.images.measured.ravel() for example in examples])
         self._range_m = previews.depth_range_m(measured)
-        self._full_error_m = float(f"{0.1 * np.sqrt(np.prod(self._range_m)):.1g}")
+        sigmas = np.concatenate([example.images.uncertainty.ravel() for example in examples])
+        usual_m = np.quantile(sigmas[sigmas > 0], 0.9) if (sigmas > 0).any() else 0
+        self._full_error_m = float(f"{max(0.1 * np.sqrt(np.prod(self._range_m)), usual_m):.1g}")
 
     def pictures(self, example: Images) -> list[Picture]:
         """Depth first and error after, so that with truth each method's error is beneath its depth."""

@@ -17,6 +17,7 @@ from adads_ros.geometry.transforms import moved
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
 from adads_ros.settings import TofSettings
+from adads_ros.trust.darkness import may_be_black
 from adads_ros.trust.hole_shapes import PATCH_DEG, in_squares, without_dropouts
 from adads_ros.trust.surfaces import ZONE_DEG
 
@@ -28,7 +29,6 @@ _BERTH_DEG = 2.0  # that a ray gives to an outline, if this is more than a cell
 _BEND, _SHORT = 0.1, 0.99  # shares of the depth: the least step that is an outline, and where a ray ends
 _SILENT_M, _TOO_NEAR_M, _SHORTEST_M = 0.4, 0.2, 0.05  # how near such things, and readings, are looked for
 _OUTSIDE_M = 0.05  # how far beside the ToF's view a ray may pass, as all do that start beside the ToF
-_BLACK, _BLACK_LEVEL, _LIT_LEVEL = 0.4, 80, 40  # a share of the brightness on both sides, and grey levels
 _UNKNOWN = np.float32(1e4)  # the nearness of a cell that vouches for nothing
 
 
@@ -148,7 +148,7 @@ def _may_meet_black(pair: ImagePair, rays: _Rays) -> Array:
     camera = view.camera.resized(*(max(round(side * shrink), 1) for side in view.camera.size))
     grey = np.maximum.reduce(cv2.split(cv2.resize(view.rgb, camera.size, interpolation=cv2.INTER_AREA)))
     around = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _square(cell_deg / camera.pixel_deg))
-    black = (grey < np.minimum(_BLACK * around, _BLACK_LEVEL)) & (around > _LIT_LEVEL)
+    black = may_be_black(grey, around) & ~may_be_black(around, around)  # or no ray would pass at night
     beside = cv2.dilate(black.view(np.uint8), _square(_BERTH_DEG / camera.pixel_deg))
     return warp.take(beside, warp.coordinates(*camera.project(*pair.rig.to_colour(rays.x, rays.y, 0.0)[:2])), 0) > 0
 

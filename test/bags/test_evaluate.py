@@ -167,6 +167,19 @@ def test_without_truth_a_calibrated_rig_gets_a_verdict_beside_the_raw_sensor(ada
     assert "The clouds from the side" in page
 
 
+def test_a_frame_whose_answer_is_withheld_counts_against_us_and_is_not_left_out(adads, evaluate):
+    calls, plain = iter(range(99)), adads.model
+
+    def unsure_of_most(rgb, depth):
+        estimate = plain(rgb, depth)
+        return replace(estimate, support=np.full_like(estimate.depth, next(calls) < 3))
+
+    adads.model = unsure_of_most
+    result = evaluate(waved_rows(), "-p", f"tof.pose:={list(panned(0))}")
+    assert (result.figures["frames"], result.report["notes"]) == (8, [])
+    assert 0.1 < result.figures["valid_fraction"] < 0.5
+
+
 def test_a_model_that_changes_nothing_has_not_helped(evaluate):
     result = evaluate(waved_rows(), "-p", f"tof.pose:={list(panned(0))}")
     assert result.report["verdict"]["outcome"] == "did_not_help"
