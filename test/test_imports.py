@@ -58,7 +58,7 @@ def test_a_heavy_library_stays_in_its_packages(library, allowed):
 @pytest.mark.parametrize(
     ("program", "unwanted"),
     [
-        ("from adads_ros.cli.main import _parser; _parser()", {"torch", "cv2", "rosbags", "rclpy"}),
+        ("from adads_ros.cli.main import _parser; _parser('')", {"torch", "cv2", "rosbags", "rclpy"}),
         ("import adads_ros; adads_ros.Upsampler.load(device='cpu')", {"torch", "huggingface_hub", "onnx", "scipy"}),
     ],
     ids=["help", "default model"],

@@ -5,16 +5,20 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from adads_ros.bags.folder import find_frames
+from adads_ros.bags.frames import FrameSource, Selection
+from adads_ros.bags.reader import open_bag
+from adads_ros.bags.storage import METADATA, is_bag, is_storage_file
+from adads_ros.bags.topics import Choices
+from adads_ros.bags.truth import Truth
 from adads_ros.cli.options import stated_settings
+from adads_ros.cli.outputs import with_named_files
 from adads_ros.errors import AdadsError
-
-if TYPE_CHECKING:
-    from adads_ros.bags.frames import FrameSource, Selection
-    from adads_ros.bags.truth import Truth
-    from adads_ros.pipeline.process import Pipeline
-    from adads_ros.settings import Settings
+from adads_ros.pipeline.process import Pipeline
+from adads_ros.ros.drivers import usual_endings
+from adads_ros.settings import Settings
+from adads_ros.settings_files import load_settings, preset_name
 
 
 def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,10 +51,19 @@ def add_bag_eval_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def is_recording(path: Path, args: argparse.Namespace, settings: "Settings") -> bool:
+def recording_files(path: Path) -> Iterator[Path]:
+    """A bag's files, with the other splits of one that is named alone, or a folder's frames and their rig."""
+    yield path
+    folder = path if path.is_dir() else path.parent
+    if path.is_dir() or (folder / METADATA).exists():
+        yield from (file for file in folder.iterdir() if file.name == METADATA or is_storage_file(file))
+    if path.is_dir() and not is_bag(path):
+        yield from (file for frame in find_frames(path).values() for file in frame.values())
+        yield from with_named_files(path / f"{name}.yaml" for name in ("rgb", "tof", "pose"))
+
+
+def is_recording(path: Path, args: argparse.Namespace, settings: Settings) -> bool:
     """A bag, or a folder of frames that needs the whole pipeline. One with truth and no rig is a data set."""
-    from adads_ros.bags.folder import find_frames
-    from adads_ros.bags.storage import is_bag
 
     if path.is_file() or is_bag(path):
         return True
@@ -64,12 +77,8 @@ def is_recording(path: Path, args: argparse.Namespace, settings: "Settings") -> 
 
 @contextmanager
 def open_with_truth(
-    path: Path, args: argparse.Namespace, settings: "Settings"
-) -> Iterator[tuple["FrameSource", "Pipeline", "Truth | None"]]:
-    from adads_ros.bags.frames import FrameSource
-    from adads_ros.bags.reader import open_bag
-    from adads_ros.bags.truth import Truth
-    from adads_ros.settings_files import load_settings
+    path: Path, args: argparse.Namespace, settings: Settings
+) -> Iterator[tuple[FrameSource, Pipeline, Truth | None]]:
 
     settings, selection = settings.updated({"output.rate": "tof"}), selection_from(args)
     truth_sensor = load_settings(assignments=[f"tof.{each.removeprefix('tof.')}" for each in args.truth_param]).tof
@@ -80,11 +89,7 @@ def open_with_truth(
         yield source, source.pipeline(), Truth(source, truth_sensor) if source.truth else None
 
 
-def selection_from(args: argparse.Namespace) -> "Selection":
-    from adads_ros.bags.frames import Selection
-    from adads_ros.bags.topics import Choices
-    from adads_ros.ros.drivers import usual_endings
-    from adads_ros.settings_files import preset_name
+def selection_from(args: argparse.Namespace) -> Selection:
 
     usual = tuple(ending for config in args.config for ending in usual_endings(preset_name(config)))
     choices = Choices(args.rgb, args.tof, args.rgb_info, args.tof_info, args.confidence, args.tf, usual)

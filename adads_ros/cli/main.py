@@ -1,13 +1,14 @@
 """Finds the commands, runs one, and turns a user's mistake into one line."""
 
 import argparse
+import ast
 import errno
 import importlib
-import pkgutil
 import re
 import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 import adads_ros
 from adads_ros.cli import commands
@@ -20,17 +21,19 @@ _NO_MEMORY = re.compile(
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    command = next((word for word in words if not word.startswith("-")), "")
     # TensorBoard's thread would print its error in full, besides passing it on.
     threading.excepthook = lambda failed: None if _is_full_disk(failed.exc_value) else threading.__excepthook__(failed)
     try:
+        args = _parser(command).parse_args(words)
         return args.run(args)
     except KeyboardInterrupt:
         return 130
     except Exception as error:
         if not (line := _explained(error)):
             raise
-        print(f"adads {args.command}: {line}", file=sys.stderr)
+        print(f"adads {command}: {line}", file=sys.stderr)
         return 1
 
 
@@ -47,18 +50,17 @@ def _is_full_disk(error: BaseException | None) -> bool:
     return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(command: str) -> argparse.ArgumentParser:
+    """Only this command is imported, so that `adads --help` starts at once."""
     parser = argparse.ArgumentParser(prog="adads", description=adads_ros.__doc__, epilog="Start with: adads demo")
     parser.add_argument("--version", action="version", version=f"adads {adads_ros.__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        subparser = subparsers.add_parser(
-            found.name,
-            help=(module.__doc__ or "").partition("\n")[0],
-            description=module.__doc__,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
-        module.add_arguments(subparser)
-        subparser.set_defaults(run=module.run)
+    for file in sorted(Path(commands.__file__).parent.glob("[a-z]*.py")):
+        text = ast.get_docstring(ast.parse(file.read_bytes())) or ""
+        subparser = subparsers.add_parser(file.stem, help=text.partition("\n")[0], description=text)
+        subparser.formatter_class = argparse.RawDescriptionHelpFormatter
+        if file.stem == command:
+            module = importlib.import_module(f"{commands.__name__}.{command}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
     return parser

@@ -2,10 +2,10 @@
 
 import argparse
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from adads_ros.settings import Settings
+from adads_ros.settings import Settings
+from adads_ros.settings_files import read_changes, to_settings
 
 MAX_SIDE = 4096
 
@@ -29,15 +29,13 @@ def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def settings_from(args: argparse.Namespace) -> "Settings":
-    from adads_ros.settings_files import to_settings
+def settings_from(args: argparse.Namespace) -> Settings:
 
     return to_settings(stated_settings(args))
 
 
 def stated_settings(args: argparse.Namespace) -> dict[str, Any]:
     """What `--config` and `-p` name. The files are read once, so that they warn once."""
-    from adads_ros.settings_files import read_changes
 
     if "stated" not in args:
         args.stated = read_changes(args.config, args.param)

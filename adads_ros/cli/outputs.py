@@ -9,6 +9,10 @@ from typing import Any
 
 from adads_ros.errors import AdadsError
 from adads_ros.files import OutputFiles
+from adads_ros.rig_files import split_camera
+from adads_ros.settings import flatten
+from adads_ros.settings_files import parse_assignment, presets
+from adads_ros.yaml_files import read_yaml
 
 _DATA_SUFFIXES = (".png", ".jpg", ".jpeg", ".npy", ".hdf5", ".mat", ".txt", ".csv")
 
@@ -23,26 +27,11 @@ def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
 
 def output_files(args: argparse.Namespace, settings: Any, *inputs: Iterable[Path]) -> OutputFiles:
     """`settings` are the node's, or a training recipe. `inputs` are what is read besides them, `--config` and `-p`."""
-    from adads_ros.settings_files import presets
 
     configs = [presets()[name] for name in map(str, args.config) if name in presets()]
     configs += [Path(name).expanduser() for name in args.config]
-    named = chain(_with_named_files(configs), files_assigned(args.param), files_named(settings.model_dump()))
+    named = chain(with_named_files(configs), files_assigned(args.param), files_named(settings.model_dump()))
     return OutputFiles(args.command, chain(named, *inputs), args.overwrite)
-
-
-def recording_files(path: Path) -> Iterator[Path]:
-    """A bag's files, with the other splits of one that is named alone, or a folder's frames and their rig."""
-    from adads_ros.bags.folder import find_frames
-    from adads_ros.bags.storage import METADATA, is_bag, is_storage_file
-
-    yield path
-    folder = path if path.is_dir() else path.parent
-    if path.is_dir() or (folder / METADATA).exists():
-        yield from (file for file in folder.iterdir() if file.name == METADATA or is_storage_file(file))
-    if path.is_dir() and not is_bag(path):
-        yield from (file for frame in find_frames(path).values() for file in frame.values())
-        yield from _with_named_files(path / f"{name}.yaml" for name in ("rgb", "tof", "pose"))
 
 
 def data_files(folder: Path) -> Iterator[Path]:
@@ -51,15 +40,12 @@ def data_files(folder: Path) -> Iterator[Path]:
 
 
 def files_assigned(assignments: Iterable[str]) -> Iterator[Path]:
-    from adads_ros.settings_files import parse_assignment
 
     return files_named(dict(enumerate(parse_assignment(each)[1] for each in assignments)))
 
 
 def files_named(values: Mapping[Any, Any]) -> Iterator[Path]:
     """Any text that names a file counts, so that a new setting needs no line here."""
-    from adads_ros.rig_files import split_camera
-    from adads_ros.settings import flatten
 
     for _, value in flatten(values):
         with suppress(RuntimeError, OSError):  # other text may start with `~`, or be too long for a name
@@ -67,9 +53,8 @@ def files_named(values: Mapping[Any, Any]) -> Iterator[Path]:
                 yield path
 
 
-def _with_named_files(configs: Iterable[Path]) -> Iterator[Path]:
+def with_named_files(configs: Iterable[Path]) -> Iterator[Path]:
     """The loaded settings no longer say which file `tof.pose` came from, so the configs are read again."""
-    from adads_ros.yaml_files import read_yaml
 
     for path in configs:
         yield path

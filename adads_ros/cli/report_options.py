@@ -5,16 +5,14 @@ import sys
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from adads_ros.cli.outputs import add_overwrite_argument
 from adads_ros.errors import AdadsError
 from adads_ros.files import OutputFiles
 from adads_ros.report.measures import MEASURES, METHODS, RUN
+from adads_ros.report.page import write_json, write_page
+from adads_ros.report.report import Report
 from adads_ros.report.thresholds import Threshold
-
-if TYPE_CHECKING:
-    from adads_ros.report.report import Report
 
 THRESHOLD_FAILED = 3
 
@@ -45,7 +43,7 @@ def check_report_arguments(args: argparse.Namespace, files: OutputFiles) -> None
         files.claim(path)
 
 
-def print_figures(report: "Report") -> None:
+def print_figures(report: Report) -> None:
     scores = report.scores
     rows = [["", *(METHODS.get(method, method) for method in scores)]]
     for name in dict.fromkeys(name for each in scores.values() for name in each):
@@ -58,9 +56,8 @@ def print_figures(report: "Report") -> None:
         print(f"note: {note}", file=sys.stderr)
 
 
-def deliver(reports: "Report | Sequence[Report]", args: argparse.Namespace, files: OutputFiles) -> int:
+def deliver(reports: Report | Sequence[Report], args: argparse.Namespace, files: OutputFiles) -> int:
     """Write the files that were asked for, print the figures, verdicts and checks, and return the exit status."""
-    from adads_ros.report.page import write_json, write_page
 
     reports = reports if isinstance(reports, Sequence) else [reports]
     checked = [(report, [Threshold.parse(text).check(report.figures) for text in args.require]) for report in reports]

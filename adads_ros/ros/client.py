@@ -9,65 +9,44 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import rclpy
 import yaml
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
-from rclpy.signals import SignalHandlerOptions
 
 from adads_ros.errors import AdadsError
 from adads_ros.pipeline.intake import Frame
 from adads_ros.pipeline.outputs import TOPICS
+from adads_ros.ros.listener import own_node
 from adads_ros.ros.message_types import message_class
 from adads_ros.stamps import stamp_ns
 
 NODE_COMMAND = (sys.executable, "-m", "adads_ros.ros")
 
 
-class NodeClient:
+class NodeClient(ExitStack):
     """A context manager. Both ends live in a namespace of their own, and their traffic stays on this machine."""
 
     def __init__(
         self, parameters: Mapping[str, Any], ros_arguments: Sequence[str] = (), command: Sequence[str] = NODE_COMMAND
     ) -> None:
+        super().__init__()
         _stay_on_loopback()
         self.namespace = f"/adads_{uuid.uuid4().hex[:8]}"
         self.received: dict[str, list[Any]] = defaultdict(list)
         self._publishers: dict[str, Any] = {}
-        self._folder = tempfile.TemporaryDirectory()
-        self._log_path, parameter_file = (Path(self._folder.name, name) for name in ("node.log", "parameters.yaml"))
+        folder = self.enter_context(tempfile.TemporaryDirectory())
+        self._log_path, parameter_file = Path(folder, "node.log"), Path(folder, "parameters.yaml")
         given = {name: value for name, value in parameters.items() if value not in ((), [])}  # rcl cannot read `[]`
         parameter_file.write_text(yaml.safe_dump({"/**": {"ros__parameters": given}}))
         # /diagnostics is shared by every node, so it is moved into the namespace too.
-        ours = [
-            "-r",
-            f"__ns:={self.namespace}",
-            "-r",
-            "/diagnostics:=diagnostics",
-            "--params-file",
-            str(parameter_file),
-        ]
+        ours = "-r", f"__ns:={self.namespace}", "-r", "/diagnostics:=diagnostics", "--params-file", str(parameter_file)
+        self.node = self.enter_context(own_node("client", self.namespace))
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen([*command, "--ros-args", *ours, *ros_arguments], stdout=log, stderr=log)
-
-        self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node("client", namespace=self.namespace, context=self._context)
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self.node)
-
-    def __enter__(self) -> "NodeClient":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
-        self._executor.shutdown()
-        self.node.destroy_node()
-        rclpy.shutdown(context=self._context)
-        self._folder.cleanup()
+        self.callback(self.stop)
 
     @property
     def log(self) -> str:
@@ -124,7 +103,7 @@ class NodeClient:
             if time.monotonic() >= next_s:
                 meanwhile()
                 next_s = max(next_s + period_s, time.monotonic())
-            self._executor.spin_once(timeout_sec=min(max(next_s - time.monotonic(), 0), 0.1))
+            self.node.executor.spin_once(timeout_sec=min(max(next_s - time.monotonic(), 0), 0.1))
         return outcome
 
 

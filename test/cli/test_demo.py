@@ -38,7 +38,7 @@ def test_a_node_that_cannot_start_is_one_line_with_its_reason(tmp_path, capsys):
 
 
 def test_settings_that_leave_nothing_in_range_are_said_to(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("adads_ros.ros.program.has_rclpy", lambda: False)
+    monkeypatch.setattr("adads_ros.cli.commands.demo.has_rclpy", lambda: False)
     monkeypatch.setattr("adads_ros.demo.stills.load_upsampler", lambda settings: Blocky())
     assert main(["demo", "--out", str(tmp_path), "-p", "tof.max_range_m:=0.5"]) == 0
     assert "Nothing is in range" in capsys.readouterr().out

@@ -87,9 +87,9 @@ RECORDINGS = ("metadata.yaml", ".mcap", ".mp4")
 
 
 def test_every_option_that_could_name_a_file_is_covered():
-    (commands,) = (each.choices for each in _parser()._actions if isinstance(each, argparse._SubParsersAction))
-    assert commands.keys() == COMMANDS.keys()
     for name, command in COMMANDS.items():
+        (commands,) = (each.choices for each in _parser(name)._actions if isinstance(each, argparse._SubParsersAction))
+        assert commands.keys() == COMMANDS.keys()
         actions = commands[name]._actions
         texts = {
             each.dest for each in actions if each.nargs != 0 and not each.choices and each.type in (None, str, Path)

@@ -16,14 +16,12 @@ import argparse
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from adads_ros.cli.options import add_settings_arguments, image_size, settings_from
 from adads_ros.errors import AdadsError
+from adads_ros.evaluation.speed import PEER, WHOLE_PATH, Bench
 from adads_ros.ros.program import NO_RCLPY, has_rclpy
-
-if TYPE_CHECKING:
-    from adads_ros.settings import Settings
+from adads_ros.settings import Settings
 
 SIZES = ((320, 240), (640, 480), (1280, 720))
 LEAST_SIDE = 64
@@ -64,7 +62,6 @@ def run(args: argparse.Namespace) -> int:
     if args.live and not has_rclpy():
         raise AdadsError(NO_RCLPY)
     settings = settings_from(args)
-    from adads_ros.evaluation.speed import PEER, WHOLE_PATH, Bench
 
     bench = Bench(settings, args.tof_size)
     costs, runs = bench.costs(sizes, args.repeats), _live_runs(settings, sizes[-1], args.tof_size, args.live)
@@ -98,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _live_runs(
-    settings: "Settings", size: tuple[int, int], tof_size: tuple[int, int] | None, seconds: float | None
+    settings: Settings, size: tuple[int, int], tof_size: tuple[int, int] | None, seconds: float | None
 ) -> Iterator[tuple[str, dict[str, float]]]:
     if seconds:
         from adads_ros.ros.bench import measure_live

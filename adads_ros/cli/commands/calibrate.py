@@ -17,17 +17,23 @@ import math
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from adads_ros.cli.bag_options import add_bag_arguments, selection_from
+from tqdm import tqdm
+
+from adads_ros.bags.calibrate import calibrate_recording, source_of
+from adads_ros.bags.frames import Selection
+from adads_ros.bags.live import LONGEST_S, record
+from adads_ros.bags.reader import open_bag
+from adads_ros.bags.recording import Recording
+from adads_ros.cli.bag_options import add_bag_arguments, recording_files, selection_from
 from adads_ros.cli.options import add_settings_arguments, settings_from
-from adads_ros.cli.outputs import add_overwrite_argument, output_files, recording_files
+from adads_ros.cli.outputs import add_overwrite_argument, output_files
+from adads_ros.decoding.image_files import write_png
 from adads_ros.errors import AdadsError
-
-if TYPE_CHECKING:
-    from adads_ros.bags.recording import Recording
-    from adads_ros.extrinsics.waving.coverage import Coverage
-    from adads_ros.settings import Settings
+from adads_ros.extrinsics import results
+from adads_ros.extrinsics.waving.coverage import Coverage
+from adads_ros.ros.program import NO_RCLPY, has_rclpy
+from adads_ros.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,13 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from adads_ros.bags.calibrate import calibrate_recording, source_of
-    from adads_ros.bags.frames import Selection
-    from adads_ros.bags.reader import open_bag
-    from adads_ros.decoding.image_files import write_png
-    from adads_ros.extrinsics import results
 
     settings, selection = settings_from(args), selection_from(args)
     _check_arguments(args)
@@ -82,17 +81,15 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _listen(args: argparse.Namespace, settings: "Settings") -> "Recording":
-    from adads_ros.bags.live import LONGEST_S, record
-    from adads_ros.ros.program import NO_RCLPY, has_rclpy
+def _listen(args: argparse.Namespace, settings: Settings) -> Recording:
 
     if not has_rclpy():
         raise AdadsError(f"--live needs ROS, but {NO_RCLPY}")
-    from adads_ros.ros.listener import listening
+    from adads_ros.ros.listener import Listener, own_node
 
     shown: list[str] = []
 
-    def show(coverage: "Coverage") -> None:
+    def show(coverage: Coverage) -> None:
         """A terminal is drawn over, and a log gets the map again only when the advice changes."""
         lines = coverage.lines
         if sys.stderr.isatty():
@@ -102,10 +99,9 @@ def _listen(args: argparse.Namespace, settings: "Settings") -> "Recording":
         shown[:] = lines
 
     print("Listening for the cameras.", file=sys.stderr)
-    with listening("adads_calibrate") as live:
-        return record(
-            live, settings, selection_from(args).topics, args.end if math.isfinite(args.end) else LONGEST_S, show
-        )
+    with own_node("adads_calibrate") as node:
+        most_s = args.end if math.isfinite(args.end) else LONGEST_S
+        return record(Listener(node), settings, selection_from(args).topics, most_s, show)
 
 
 def _check_arguments(args: argparse.Namespace) -> None:

@@ -12,17 +12,15 @@ examples:
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from adads_ros.cli.bag_options import add_bag_eval_arguments, is_recording, open_with_truth
+from adads_ros.bags.evaluate import evaluate
+from adads_ros.cli.bag_options import add_bag_eval_arguments, is_recording, open_with_truth, recording_files
 from adads_ros.cli.options import add_settings_arguments, settings_from
-from adads_ros.cli.outputs import data_files, files_assigned, files_named, output_files, recording_files
+from adads_ros.cli.outputs import data_files, files_assigned, files_named, output_files
 from adads_ros.cli.report_options import add_report_arguments, check_report_arguments, deliver
 from adads_ros.errors import AdadsError, needs_extra
-
-if TYPE_CHECKING:
-    from adads_ros.report.report import Report
-    from adads_ros.settings import Settings
+from adads_ros.report.report import Report
+from adads_ros.settings import Settings
 
 DATASETS = ("folder", "rgbdd", "tofdsr", "nyu", "scannet", "hypersim")
 
@@ -36,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from adads_ros.bags.evaluate import evaluate
 
     named = *files_assigned(args.truth_param), *files_named({"c": args.regression, "a": args.depth_anything})
     settings = settings_from(args)
@@ -89,7 +86,7 @@ def _refuse(args: argparse.Namespace, add: Callable[[argparse.ArgumentParser], N
             raise AdadsError(f"--{name.replace('_', '-')} is for {what}, and {args.source} is not one")
 
 
-def _evaluate_dataset(args: argparse.Namespace, settings: "Settings") -> "list[Report]":
+def _evaluate_dataset(args: argparse.Namespace, settings: Settings) -> list[Report]:
     if args.limit is not None and args.limit < 1:
         raise AdadsError("--limit must be 1 or more")
     with needs_extra("eval"):

@@ -11,6 +11,8 @@ examples:
 import argparse
 import json
 
+import yaml
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -24,7 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import yaml
 
     from adads_ros.model.summary import summarise
 

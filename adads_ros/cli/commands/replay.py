@@ -13,10 +13,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from adads_ros.cli.bag_options import add_bag_arguments, selection_from
+from adads_ros.bags.destinations import Destinations
+from adads_ros.bags.frames import FrameSource
+from adads_ros.bags.reader import open_bag
+from adads_ros.bags.replay import NODE, replay
+from adads_ros.cli.bag_options import add_bag_arguments, recording_files, selection_from
 from adads_ros.cli.options import add_settings_arguments, settings_from
-from adads_ros.cli.outputs import add_overwrite_argument, output_files, recording_files
+from adads_ros.cli.outputs import add_overwrite_argument, output_files
 from adads_ros.errors import AdadsError
+from adads_ros.pipeline import outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,11 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not (args.out or args.video):
         raise AdadsError("name a bag to write with --out, or a film with --video")
-    from adads_ros.bags.destinations import Destinations
-    from adads_ros.bags.frames import FrameSource
-    from adads_ros.bags.reader import open_bag
-    from adads_ros.bags.replay import NODE, replay
-    from adads_ros.pipeline import outputs
 
     settings, selection = settings_from(args), selection_from(args)
     topics = tuple(dict.fromkeys(name.removeprefix(f"{NODE}/") for name in args.topics or outputs.TOPICS))

@@ -17,10 +17,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from adads_ros.cli.bag_options import add_bag_eval_arguments, open_with_truth
+from adads_ros.bags.storage import is_bag
+from adads_ros.cli.bag_options import add_bag_eval_arguments, open_with_truth, recording_files
 from adads_ros.cli.options import settings_from, stated_settings
 from adads_ros.cli.outputs import (
     add_overwrite_argument,
@@ -28,9 +30,9 @@ from adads_ros.cli.outputs import (
     files_assigned,
     files_named,
     output_files,
-    recording_files,
 )
 from adads_ros.errors import AdadsError, needs_extra
+from adads_ros.settings import Settings, updated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -96,7 +98,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _is_recording(args: argparse.Namespace) -> bool:
     """A bag, or a folder of frames with a ToF's calibration. Any other folder is a data set."""
-    from adads_ros.bags.storage import is_bag
 
     data = args.data
     found = bool(data) and (data.is_file() or is_bag(data) or (data / "tof.yaml").is_file())
@@ -109,7 +110,6 @@ def _is_recording(args: argparse.Namespace) -> bool:
 
 def _recipe(kind: Any, args: argparse.Namespace, from_bag: bool) -> Any:
     """With a bag, `--config` and `-p` hold the node's settings too, which are left in `args.stated`."""
-    from adads_ros.settings import Settings, updated
 
     stated = stated_settings(args)
     args.stated = {
@@ -153,7 +153,6 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _recipe_and_trainer(args: argparse.Namespace) -> tuple[Any, Any]:
-    from functools import partial
 
     if args.init:
         from adads_ros.model.weights import Weights

@@ -13,7 +13,9 @@ from pathlib import Path
 
 from adads_ros.cli.options import add_settings_arguments, settings_from
 from adads_ros.cli.outputs import add_overwrite_argument, output_files
+from adads_ros.decoding.image_files import Beside, read_colour, read_depth
 from adads_ros.errors import AdadsError
+from adads_ros.geometry.camera import Camera
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from adads_ros.decoding.image_files import Beside, read_colour, read_depth
     from adads_ros.demo import saving, stills
-    from adads_ros.geometry.camera import Camera
 
     settings = settings_from(args)
     if not 1 <= args.fov <= 170:
