@@ -12,6 +12,7 @@ from pathlib import Path
 
 from adads_ros.cli.options import add_settings_arguments
 from adads_ros.cli.outputs import add_overwrite_argument, output_files
+from adads_ros.demo import motorcycle, saving, stills
 from adads_ros.evaluation.baselines import bicubic
 from adads_ros.evaluation.metrics import depth_errors
 from adads_ros.ros.program import NO_RCLPY, has_rclpy
@@ -29,8 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from adads_ros.demo import motorcycle, saving, stills
-
     settings = load_settings([presets()["demo"], *args.config], args.param).updated(_OURS)
     files = output_files(args, settings)
     saving.claim(args.out, files)

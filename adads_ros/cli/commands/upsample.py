@@ -14,6 +14,7 @@ from pathlib import Path
 from adads_ros.cli.options import add_settings_arguments, settings_from
 from adads_ros.cli.outputs import add_overwrite_argument, output_files
 from adads_ros.decoding.image_files import Beside, read_colour, read_depth
+from adads_ros.demo import saving, stills
 from adads_ros.errors import AdadsError
 from adads_ros.geometry.camera import Camera
 
@@ -34,8 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from adads_ros.demo import saving, stills
-
     settings = settings_from(args)
     if not 1 <= args.fov <= 170:
         raise AdadsError(f"--fov must be from 1 to 170 degrees, not {args.fov:g}")
