@@ -105,8 +105,8 @@ class Intake:
             self._transforms = self._transforms.updated(message, static=topic == TF_STATIC)
         else:
             self._infos[topic] = message
-        alone = [self.frame_of(message, None, now_ns)] if topic == RGB_IMAGE and self.carries else []
-        return alone + self._released(now_ns)
+        is_alone = topic == RGB_IMAGE and self.carries and self.pairer.jumped_first != TOF_IMAGE  # or of the last run
+        return ([self.frame_of(message, None, now_ns)] if is_alone else []) + self._released(now_ns)
 
     def flush(self, now_ns: float = math.inf) -> list[Frame]:
         """The frames that have waited long enough for a nearer partner or a transform. By default, all of them."""

@@ -87,7 +87,8 @@ class Pairer:
         self._leads = 0
         self._timelines = {stream: Timeline(settings.queue_size) for stream in (partner, lead)}
         self._queues: dict[str, list[Stamped]] = {lead: [], partner: []}
-        self._jumped_first: str | None = None
+        self.jumped_first: str | None = None
+        """The stream whose time has started again, until the other's does or they pair."""
 
     @property
     def unpaired(self) -> int:
@@ -171,8 +172,8 @@ class Pairer:
 
     def _restart(self, stream: str) -> None:
         """The stream that jumps second spares the other's new frames."""
-        second = self._jumped_first not in (None, stream)
-        self._jumped_first = None if second else stream
+        second = self.jumped_first not in (None, stream)
+        self.jumped_first = None if second else stream
         self.jumps += not second
         for stale in (stream,) if second else self._timelines:
             self._forget(stale)
@@ -183,7 +184,7 @@ class Pairer:
             self._forget(self.partner)
         self.paired += len(matches)
         if matches:
-            self.misses = 0
+            self.misses, self.jumped_first = 0, None
         return [
             Pair(one.item, other.item, (one.stamp_ns - other.stamp_ns) / 1e9, max(one.arrived_ns, other.arrived_ns))
             for one, other in matches

@@ -27,6 +27,14 @@ def test_a_tof_frame_that_waits_for_a_nearer_colour_frame_comes_out_on_flush():
     assert [frame.skew_s for frame in intake.flush()] == [0.01]
 
 
+def test_a_late_colour_frame_from_before_a_jump_back_is_not_answered_in_the_new_run():
+    intake = Intake(Settings().updated({**SETUP.parameters(), "output.rate": "rgb"}))
+    old, late, new = (SETUP.frame(stamp_ns=ms * 10**6) for ms in (9000, 9033, 1000))
+    assert [(frame.run, frame.tof is None) for frame in feed(intake, old.messages())] == [(0, True), (0, False)]
+    assert not feed(intake, {TOF_IMAGE: new.tof, RGB_IMAGE: late.rgb})
+    assert [(frame.run, frame.tof is None) for frame in intake.add(RGB_IMAGE, new.rgb)] == [(1, True), (1, False)]
+
+
 def test_depth_waits_for_its_confidence_image_and_is_masked_by_it():
     settings = Settings().updated({**SETUP.parameters(), "tof.confidence": "at_least", "tof.confidence_threshold": 30})
     intake, sent = Intake(settings), SETUP.frame()

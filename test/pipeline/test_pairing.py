@@ -68,6 +68,8 @@ def test_pairing_goes_on_after_one_driver_has_had_a_wrong_clock(make_pairer):
     pairer = make_pairer()
     assert not run(pairer, range(0, 3000, 100), range(10**9, 10**9 + 3000, 100), -(10**9))
     assert len(run(pairer, range(3000, 4000, 100), range(3000, 4000, 100))) >= 9
+    pairer.add(RGB, 0, None)
+    assert pairer.jumps == 2, "the next jump was taken for the other half of that one"
 
 
 def test_drivers_that_never_set_a_stamp_are_paired_in_turn(make_pairer):
