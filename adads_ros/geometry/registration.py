@@ -19,12 +19,10 @@ from adads_ros.maps.edges import edges, is_step, steepness
 from adads_ros.maps.resampling import smoothed
 
 _RIM_PX = 8  # the least width of a near surface's rim, which is at least a cell too
-_SPECK_PX = 5  # a far patch of a smaller radius may be false returns, which gather along edges
 _MAX_STRETCH = 0.9  # of the slope at which the sheet would fold
 _TOLERANCE_PX = 2  # parallax that is too small to matter
 _SHADOW_STRETCH = 0.5  # where the sheet is stretched to twice its length, it spans a shadow
 _LEAST_STEP = 2.2  # times what a plane's own slope gives
-_RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
 @dataclass(frozen=True)
@@ -213,17 +211,11 @@ class Registration:
 
     @cached_property
     def _background(self) -> Array:
-        """At the guide's nodes: the farthest surface beside a step, and 0 away from steps."""
+        """At the guide's nodes: the farthest surface within a rim."""
         guide = self.rig.guide
         pitch_px = guide.width / self.cells.shape[1]
-        speck = np.ones((1 + 2 * int(_SPECK_PX / pitch_px),) * 2, np.uint8)
-        solid = np.minimum(self.cells, cv2.erode(np.fmin(self.cells, np.float32(np.inf)), speck))
-        far = _thinned(cv2.dilate(cv2.dilate(np.fmax(solid, 0), speck), _rim(pitch_px)), pitch_px)
-        far = warp.sample(far, warp.rescaled(guide.nodes, guide.shape, far.shape), cv2.INTER_NEAREST)
-        gradient, of_a_plane = steepness(self._sheet, 2 * round(2 * max(pitch_px / warp.NODE_PX, 1)) + 1)
-        return far * (
-            cv2.dilate(gradient, _RING) > _LEAST_STEP * of_a_plane
-        )  # a floor stretches too, if the ToF is nearer to it
+        far = _thinned(cv2.dilate(np.fmax(self.cells, 0), _rim(pitch_px)), pitch_px)
+        return warp.sample(far, warp.rescaled(guide.nodes, guide.shape, far.shape), cv2.INTER_NEAREST)
 
     def _displaced(self, at: Array) -> Array:
         """A shift of a few pixels is too fine to say where the ToF's view ends, so it blanks no border."""
@@ -235,10 +227,8 @@ class Registration:
 
 
 def _with_rims(cells: Array, pitch_px: float) -> Array:
-    """Nearness without holes, in which near surfaces have grown a rim. A lone cell may be junk, and moves nothing."""
+    """Nearness without holes, in which near surfaces have grown a rim."""
     near = np.fmax(1 / cells, 0)
-    neighbours = cv2.dilate(near, _RING)
-    np.minimum(near, neighbours, out=near, where=neighbours > 0)
     own, grown = _thinned(near, pitch_px), _thinned(cv2.dilate(near, _rim(pitch_px)), pitch_px)
     reach = len(_rim(pitch_px)) // 2 * len(own) / len(near)
     return np.where(grown - own > _LEAST_STEP * reach * steepness(own, 5)[1], grown, own)  # a slope has no rim

@@ -1,12 +1,13 @@
-"""Dense depth read between its pixels: smoothly within a surface, and never across a step."""
+"""Dense depth read between its pixels: smoothly within a surface, and without leaving it at a step."""
 
 import cv2
 import numpy as np
 
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
+from adads_ros.maps.edges import STEP
 
-_MOST_BLEND = 0.003  # of the depth. Only a surface that is seen almost edge on changes more in half a pixel
+_MOST_BLEND = (STEP - 1) / 4  # what half a pixel is worth, on a surface that takes two pixels to change by a step
 
 
 def smoothed(nearest: Array, depth: Array, at: Array) -> Array:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 
 from adads_ros.maps.arrays import Array, local_max
 from adads_ros.maps.edges import STEP, is_step
-from adads_ros.maps.slopes import AROUND, AXES, Axis, beside, neighbours, slope
+from adads_ros.maps.slopes import AXES, Axis, beside, neighbours, slope
 
 _SAME_READING = 0.015
 _OWN_COLOUR = 30.0  # from every blend of its two neighbours' colours, beyond what their own texture gives
@@ -21,8 +20,7 @@ def find_mixed(depth: Array, cells: Array, colours: Callable[[], Array]) -> Arra
     """
     picked = depth.take(cells)
     nearness, mixed = 1 / picked, np.zeros(picked.shape, bool)
-    known = np.fmax(nearness, 0)
-    if not (behind := nearness * STEP < local_max(known)).any():
+    if not (behind := nearness * STEP < local_max(np.fmax(nearness, 0))).any():
         return mixed
     first, second, third = neighbours(nearness)
     sides = first + slope(first, second, third)  # what a cell would read if it lay on the surface to that side of it
@@ -34,23 +32,14 @@ def find_mixed(depth: Array, cells: Array, colours: Callable[[], Array]) -> Arra
     )
     seldom_mixes = np.count_nonzero(between) < _SELDOM * np.count_nonzero(clean_steps)
     for axis, index in zip(AXES, map(np.flatnonzero, between), strict=True):
-        a_third_thing = has_twin(picked, index, [axis[::-1]]) & (
-            seldom_mixes or _has_own_colour(colours(), index, axis)
-        )
-        mixed.put(index[~(a_third_thing | has_twin(depth, cells.take(index), [axis]))], True)
-
-    # The far side may be a hole. What is alone behind a near thing, and carries no surface on, is that thing's fringe.
-    on_a_slope = (np.abs(sides * picked - 1) < _SAME_READING).any((0, 1))
-    is_a_gap = cv2.erode(known, np.ones((3, 3), np.uint8), borderValue=(0,)) >= nearness
-    index = np.flatnonzero(behind & ~on_a_slope & ~is_a_gap)
-    mixed.put(index[~has_twin(depth, cells.take(index), AROUND[:4].tolist())], True)
+        a_third_thing = has_twin(picked, index, axis[::-1]) & (seldom_mixes or _has_own_colour(colours(), index, axis))
+        mixed.put(index[~(a_third_thing | has_twin(depth, cells.take(index), axis))], True)
     return mixed
 
 
-def has_twin(depth: Array, cells: Array, axes: list[Axis]) -> Array:
-    """Whether a neighbour along one of these axes reads the same. Across an edge, two mixtures hardly do."""
-    offsets = np.array([(sign * down, sign * across) for down, across in axes for sign in (-1, 1)])
-    others = beside(depth, cells, offsets, np.nan)
+def has_twin(depth: Array, cells: Array, axis: Axis) -> Array:
+    """Whether a neighbour along this axis reads the same. Across an edge, two mixtures hardly do."""
+    others = beside(depth, cells, np.outer((-1, 1), axis), np.nan)
     return np.any(np.abs(others / depth.take(cells) - 1) < _SAME_READING, axis=0)
 
 

@@ -95,7 +95,7 @@ def _others_in_groups(depth: Array, nearest: Array, farthest: Array, group: int)
     rows, columns = (each // group for each in np.divmod(cells, width))
     groups = rows * nearest.shape[1] + columns
     new = np.flatnonzero(~any_around(nearest, farthest, rows, columns, depth.take(cells)))
-    new = new[has_twin(depth, cells[new], [AXES[0]]) & has_twin(depth, cells[new], [AXES[1]])]
+    new = new[has_twin(depth, cells[new], AXES[0]) & has_twin(depth, cells[new], AXES[1])]
     return cells[new[np.unique(groups[new], return_index=True)[1]]]
 
 

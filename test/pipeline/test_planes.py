@@ -14,7 +14,7 @@ from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.maps import warp
 from adads_ros.maps.resampling import smoothed
 
-SLANTED = Panel(1.2, normal=(0.36, 0.48, 0.8))
+SLANTED, GRAZING = Panel(1.2, normal=(0.36, 0.48, 0.8)), Panel(0.15, normal=(0.0, 1.0, 0.0))
 AZURE = Setup(
     tof=Camera.from_matrix(
         640,
@@ -50,12 +50,19 @@ def test_a_plane_is_thrown_back_smooth(name):
     assert np.nanpercentile(normal_errors_deg(depth, setup.colour, SLANTED.normal), 95) < 2
 
 
-def test_nothing_is_blended_across_a_step_or_into_a_hole():
+def test_a_table_at_a_grazing_angle_is_smooth_too():
+    setup = replace(RIGS["turned aside"], panels=(Panel(3.0), GRAZING))
+    depth = Pipeline(Settings().updated(setup.parameters()), Even())(setup.frame()).depth
+    rows = np.diff(1 / depth[175:205, 140:220], axis=0)
+    assert np.abs(rows / np.median(rows) - 1).max() < 0.2
+
+
+def test_nothing_leaves_its_surface_at_a_step_or_a_hole():
     depth = np.ones((20, 20), np.float32)
     depth[:, 7:], depth[12:15, 12:15] = 1.06, np.nan
     places = np.random.default_rng(0).uniform(0, 19, (5000, 2)).astype(np.float32)
     nearest = warp.take(depth, places, 0)
-    np.testing.assert_allclose(smoothed(nearest.copy(), depth, places), nearest, rtol=0.0031)
+    np.testing.assert_allclose(smoothed(nearest.copy(), depth, places), nearest, rtol=0.013)
 
 
 def test_a_map_needs_no_reading():
