@@ -123,7 +123,7 @@ def depth_edges(cells: Array, size: tuple[int, int], cell_px: float) -> tuple[Ar
     detail = cv2.GaussianBlur(log_depth, (0, 0), 0.6, borderType=cv2.BORDER_REPLICATE)
     across, down = (cv2.Sobel(detail, cv2.CV_32F, *axis, scale=width / 8) for axis in ((1, 0), (0, 1)))
     side, nearness = 2 * round(2 * width) + 1, np.exp(-detail)
-    slope = steepness(nearness, side, border=side // 4 + 1)[1] / nearness
+    slope = steepness(nearness, side, border=side // 4 + 1) / nearness
     jump = np.maximum(cv2.magnitude(across, down) - _SLOPE_MARGIN * width * slope, 0)
     # A high step is wide at its foot, so each is measured against its own crest.
     crest = np.maximum(cv2.dilate(jump, np.ones((side // 2 | 1,) * 2, np.uint8)), STEP - 1)

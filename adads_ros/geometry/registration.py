@@ -21,7 +21,6 @@ from adads_ros.maps.resampling import smoothed
 _RIM_PX = 8  # the least width of a near surface's rim, which is at least a cell too
 _MAX_STRETCH = 0.9  # of the slope at which the sheet would fold
 _TOLERANCE_PX = 2  # parallax that is too small to matter
-_SHADOW_STRETCH = 0.5  # where the sheet is stretched to twice its length, it spans a shadow
 _LEAST_STEP = 2.2  # times what a plane's own slope gives
 
 
@@ -135,13 +134,6 @@ class Registration:
         if rig.parallax_px_m:
             slip = 1 / z.reshape(shape)
             misplaced = cv2.absdiff(slip, spread(sheet), slip).ravel() > _TOLERANCE_PX / rig.parallax_px_m
-            if (self._stretch >= _SHADOW_STRETCH).any():
-                # The sheet spans a shadow with whatever lies along the near surface's edge. Take the background there.
-                spanned = np.flatnonzero(spread(self._stretch) >= _SHADOW_STRETCH)
-                behind = warp.between_nodes(self._background, at_nodes, cv2.INTER_NEAREST)
-                behind = warp.between_nodes(behind, pixels.take(spanned, axis=0), cv2.INTER_NEAREST)
-                misplaced[spanned] |= behind > z[spanned]
-                z[spanned] = np.maximum(z[spanned], behind)
             # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
             rim = np.flatnonzero(misplaced & ~outside)
             first, lines = z[rim], rig.sight_lines(*pixels.take(rim, axis=0).T)
@@ -199,24 +191,6 @@ class Registration:
         under, over = height(low), height(low + span)
         return low + span * np.clip(under / np.maximum(under - over, 1e-9), 0, 1)
 
-    @cached_property
-    def _stretch(self) -> Array:
-        """At the colour image's nodes: 0 where the sheet lies flat, and 1 where the ToF sees it edge on."""
-        across, down = (
-            cv2.Sobel(self._sheet_on_colour, cv2.CV_32F, *axis, ksize=1, scale=0.5 / warp.NODE_PX)
-            for axis in ((1, 0), (0, 1))
-        )
-        x, y = self.rig.colour_parallax
-        return across * x + down * y
-
-    @cached_property
-    def _background(self) -> Array:
-        """At the guide's nodes: the farthest surface within a rim."""
-        guide = self.rig.guide
-        pitch_px = guide.width / self.cells.shape[1]
-        far = _thinned(cv2.dilate(np.fmax(self.cells, 0), _rim(pitch_px)), pitch_px)
-        return warp.sample(far, warp.rescaled(guide.nodes, guide.shape, far.shape), cv2.INTER_NEAREST)
-
     def _displaced(self, at: Array) -> Array:
         """A shift of a few pixels is too fine to say where the ToF's view ends, so it blanks no border."""
         if self.displacement is None:
@@ -228,15 +202,11 @@ class Registration:
 
 def _with_rims(cells: Array, pitch_px: float) -> Array:
     """Nearness without holes, in which near surfaces have grown a rim."""
-    near = np.fmax(1 / cells, 0)
-    own, grown = _thinned(near, pitch_px), _thinned(cv2.dilate(near, _rim(pitch_px)), pitch_px)
-    reach = len(_rim(pitch_px)) // 2 * len(own) / len(near)
-    return np.where(grown - own > _LEAST_STEP * reach * steepness(own, 5)[1], grown, own)  # a slope has no rim
-
-
-def _rim(pitch_px: float) -> Array:
-    """Rounded up, or the ramp beyond the rim would begin on the near surface, and smear it over the guide."""
-    return np.ones((1 + 2 * max(int(_RIM_PX / pitch_px + 0.9), 1),) * 2, np.uint8)
+    # Rounded up, or the ramp beyond the rim would begin on the near surface, and smear it over the guide.
+    near, reach = np.fmax(1 / cells, 0), max(int(_RIM_PX / pitch_px + 0.9), 1)
+    own, grown = (_thinned(each, pitch_px) for each in (near, cv2.dilate(near, np.ones((2 * reach + 1,) * 2, np.uint8))))
+    by_slope = reach * len(own) / len(near) * steepness(own, 5)
+    return np.where(grown - own > _LEAST_STEP * by_slope, grown, own)  # a slope has no rim
 
 
 def _thinned(values: Array, pitch_px: float) -> Array:

@@ -95,12 +95,6 @@ class Rig:
         return far, near - far
 
     @cached_property
-    def colour_parallax(self) -> tuple[Array, Array]:
-        """At the colour image's nodes: how a point moves there as it comes nearer along a ray of the ToF."""
-        (x, y), (tx, ty, tz) = self.colour.node_rays, self.pose[:3, 3].tolist()
-        return (tx - tz * x) * self.colour.fx, (ty - tz * y) * self.colour.fy
-
-    @cached_property
     def node_parallax(self) -> Array:
         """[..., 2] at the guide's nodes: how a point moves there as it comes nearer along a colour camera's ray."""
         (x, y), (ox, oy, oz), small = self.guide.node_rays, self._colour_origin, 0.01

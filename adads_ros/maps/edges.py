@@ -22,14 +22,14 @@ def edges(depth: Array) -> Array:
     return is_step(local_min(filled), local_max(filled))
 
 
-def steepness(nearness: Array, side: int, border: int = 0) -> tuple[Array, Array]:
-    """The size of inverse depth's gradient, and the part of that which is a plane's and so holds over `side` pixels.
+def steepness(nearness: Array, side: int, border: int = 0) -> Array:
+    """The size of inverse depth's gradient, as far as that is a plane's and so holds over `side` pixels.
 
     A plane is carried on through a `border` in which interpolation has flattened it.
     """
     gradient = cv2.magnitude(*(cv2.Sobel(nearness, cv2.CV_32F, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))))
     inner = padded(gradient[border : -border or None, border : -border or None], border)
-    return gradient, cv2.morphologyEx(inner, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    return cv2.morphologyEx(inner, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
 
 
 def doubled_angle(across: Array, down: Array) -> tuple[Array, Array]:
