@@ -204,7 +204,9 @@ def _with_rims(cells: Array, pitch_px: float) -> Array:
     """Nearness without holes, in which near surfaces have grown a rim."""
     # Rounded up, or the ramp beyond the rim would begin on the near surface, and smear it over the guide.
     near, reach = np.fmax(1 / cells, 0), max(int(_RIM_PX / pitch_px + 0.9), 1)
-    own, grown = (_thinned(each, pitch_px) for each in (near, cv2.dilate(near, np.ones((2 * reach + 1,) * 2, np.uint8))))
+    own, grown = (
+        _thinned(each, pitch_px) for each in (near, cv2.dilate(near, np.ones((2 * reach + 1,) * 2, np.uint8)))
+    )
     by_slope = reach * len(own) / len(near) * steepness(own, 5)
     return np.where(grown - own > _LEAST_STEP * by_slope, grown, own)  # a slope has no rim
 
