@@ -69,7 +69,8 @@ def watch(node, driver, seconds):
 
     def step():
         latencies.extend(status.latency_s for status in node.received["status"])
-        errors.extend(np.nanmedian(np.abs(pixels(depth) / truth - 1)) for depth in node.received["depth/image"])
+        answers = [pixels(depth) for depth in node.received["depth/image"]]
+        errors.extend(np.nanmedian(np.abs(depth / truth - 1)) for depth in answers if np.isfinite(depth).any())
         for messages in node.received.values():
             messages.clear()
         driver.step()
