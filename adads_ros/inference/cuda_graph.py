@@ -20,7 +20,7 @@ class CudaGraphBackend:
     def __init__(self, graph: FrameGraph, device: torch.device, half: bool) -> None:
         self.device, self._device = str(device), device
         graph = graph.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._recordings = PerSize(lambda *sizes: _Recording(graph, device, half, sizes))
+        self._recordings = PerSize(lambda *sizes: _Recording(graph, device, half, sizes), "recording a CUDA graph")
         self._lock = threading.Lock()  # a recording has one set of buffers
 
     def __call__(self, rgb: np.ndarray, tof: np.ndarray) -> DepthEstimate:

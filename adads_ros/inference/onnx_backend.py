@@ -1,6 +1,7 @@
 """A graph run by ONNX Runtime, on the CPU, CUDA or TensorRT."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ import onnxruntime
 
 from adads_ros.errors import AdadsError
 from adads_ros.inference.estimate import DepthEstimate
-from adads_ros.inference.per_size import PerSize
+from adads_ros.inference.per_size import PerSize, in_preparation
 from adads_ros.inference.signature import FREE_SIZES, Sizes, estimate_of
 
 PROVIDERS = {
@@ -21,6 +22,7 @@ PROVIDERS = {
     "onnxruntime-cuda": "CUDAExecutionProvider",
     "tensorrt": "TensorrtExecutionProvider",
 }
+_BUILDING = "building a TensorRT engine, which takes minutes unless it is cached,"
 _MOST_THREADS = 8  # by default. The networks' layers are too small to share among more
 
 
@@ -47,7 +49,7 @@ class OnnxBackend:
         self.name, self.device = name, device
         self._graph, self._threads = graph, threads or default_threads()
         self._initialisers = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in graph.tensors.values()]
-        self._sessions = PerSize(self._open)
+        self._sessions = PerSize(self._open, _BUILDING if name == "tensorrt" else "preparing the model")
 
     def __call__(self, rgb: np.ndarray, tof: np.ndarray) -> DepthEstimate:
         return estimate_of(*self._sessions.get(*rgb.shape[:2], *tof.shape).run(None, {"rgb": rgb, "tof": tof}))
@@ -66,10 +68,14 @@ class OnnxBackend:
             options.add_free_dimension_override_by_name(name, size)
         options.add_external_initializers(list(self._graph.tensors), self._initialisers)
         chosen = providers(self.name, int(self.device.partition(":")[2] or 0), self._graph, sizes)
+        if self.name == "tensorrt":  # an old ONNX Runtime stops every Python thread meanwhile, so say it first
+            logging.getLogger(__name__).warning(in_preparation())
         session = onnxruntime.InferenceSession(self._graph.serialised, options, chosen)
         if PROVIDERS[self.name] not in session.get_providers():
             raise AdadsError(f"backend `{self.name}` did not start: ONNX Runtime could not load {PROVIDERS[self.name]}")
         session.disable_fallback()
+        if self.device != "cpu":  # the first run chooses kernels, and builds the engines whose shapes were still open
+            session.run(None, {"rgb": np.zeros((*sizes[:2], 3), np.uint8), "tof": np.ones(sizes[2:], np.float32)})
         return session
 
 

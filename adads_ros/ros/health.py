@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from adads_ros.inference.per_size import in_preparation
 from adads_ros.pipeline.intake import TOF_CONFIDENCE
 from adads_ros.pipeline.pairing import stuck_stamps
 from adads_ros.pipeline.rig_sources import NoCameraInfoError, NoExtrinsicsError
@@ -27,6 +28,8 @@ class Health(NamedTuple):
 
 
 def health_of(session: Session) -> Health:
+    if doing := in_preparation():
+        return Health(DiagnosticStatus.WARN, doing)
     if fault := _stall(session) or _silence(session.inputs) or _no_pairs(session):
         return Health(DiagnosticStatus.ERROR, fault)
     processor, now_s = session.processor, time.monotonic()

@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from adads_ros import Upsampler
 from adads_ros.errors import AdadsError
 from adads_ros.inference.graph import FrameGraph
 from adads_ros.inference.onnx_backend import PROVIDERS, OnnxGraph, providers
-from adads_ros.inference.per_size import PerSize
+from adads_ros.inference.per_size import PerSize, in_preparation
 from adads_ros.inference.signature import verify
 from adads_ros.inference.torch_backend import TorchBackend, cuda_works
 from adads_ros.model.weights import Weights
@@ -66,10 +67,30 @@ def test_a_missing_provider_is_named(name):
 
 def test_cameras_of_several_sizes_each_keep_their_session():
     opened = []
-    sessions = PerSize(lambda *sizes: opened.append(sizes))
+    sessions = PerSize(lambda *sizes: opened.append(sizes), "opening")
     for width in [64, 96, 128, 160] * 3 + list(range(200, 230)) + [218, 217]:
         sessions.get(48, width, 6, 8)
     assert [width for _, width, _, _ in opened] == [64, 96, 128, 160, *range(200, 230), 217]
+
+
+def test_a_back_end_says_what_it_prepares_only_meanwhile():
+    def fail(*sizes):
+        raise AdadsError(in_preparation())
+
+    with pytest.raises(AdadsError, match="building for 64x48 from 8x6"):
+        PerSize(fail, "building").get(48, 64, 6, 8)
+    assert in_preparation() == ""
+
+
+@pytest.mark.parametrize(("model", "cells"), [("compact", (6, 8)), ("zones", (8, 8))])
+def test_a_frame_stays_on_its_device_from_the_first_network_to_the_last(model, cells, request, monkeypatch):
+    """On torch's `meta` device, reading a value or mixing in a tensor of the CPU's is an error."""
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which knows no such device
+    side = 48 if model == "compact" else request.getfixturevalue("backbone_file") and 192
+    graph = FrameGraph(Weights.read(model).build(), True).to("meta")
+    rgb, tof = torch.zeros(side, side, 3, dtype=torch.uint8, device="meta"), torch.ones(cells, device="meta")
+    with torch.inference_mode():
+        assert {output.device.type for output in graph(rgb, tof)} == {"meta"}
 
 
 def test_tensorrt_keeps_an_engine_for_each_model_and_size_with_cuda_behind_it(tmp_path, monkeypatch):

@@ -12,7 +12,9 @@ from adads_ros.geometry.camera import Camera
 from adads_ros.stamps import stamp_ns
 
 live = pytest.importorskip("live")
-from blocky_node import CRASH_M, NAN_M, OUT_OF_MEMORY_M, SLOW_M, STALL_M  # noqa: E402
+from blocky_node import CRASH_M, ENGINE_M, NAN_M, OUT_OF_MEMORY_M, SLOW_M, STALL_M  # noqa: E402
+
+from adads_ros.ros.health import PATIENCE_S  # noqa: E402
 
 SETUP = Setup((WALL,), Camera.from_fov(16, 12, 65), colour=Camera.from_fov(64, 48, 65))
 
@@ -157,6 +159,15 @@ def test_a_stalled_worker_is_named_and_the_node_still_stops(start_node):
     node = start_node(SETUP.parameters())
     node.diagnosis("stalled", stream(node, wall(STALL_M)))
     assert node.stop() == 0
+
+
+def test_an_engine_that_is_being_built_is_no_stall(start_node):
+    node = start_node(SETUP.parameters())
+    send, doing = stream(node, wall(ENGINE_M)), "building an engine for 64x48 from 16x12"
+    node.diagnosis(doing, send)
+    past_a_stall_s = time.monotonic() + PATIENCE_S + 1
+    node.wait(lambda: time.monotonic() > past_a_stall_s, meanwhile=send)
+    assert node.diagnosis("", send).message == doing
 
 
 def test_without_subscribers_the_model_rests(start_node):
