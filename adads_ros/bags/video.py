@@ -27,7 +27,7 @@ class Video:
     def __init__(self, container: Any) -> None:
         self._container, self._stream = (
             container,
-            container.add_stream("libx264", 30, {"preset": "veryfast", "crf": "20", "bf": "0"}),
+            container.add_stream("libx264", 30, options={"preset": "veryfast", "crf": "20", "bf": "0"}),
         )
         self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", _MILLISECOND
         self._last_ns: int | None = None
