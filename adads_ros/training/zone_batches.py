@@ -79,8 +79,6 @@ def _deepened(truth: np.ndarray, rng: Generator) -> np.ndarray:
 
 def stored_tokens(batch: ZoneBatch) -> Tensor:
     """As the backbone gave them. They travel in eight bits."""
-    kind = batch.tokens.device.type
-    return (
-        batch.tokens.to(torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32)
-        * TOKEN_UNIT
-    )
+    one = torch.ones(1, 1, device=batch.tokens.device)
+    dtype = (one @ one).dtype  # autocast's, which torch 2.1 cannot be asked for by device
+    return batch.tokens.to(dtype) * TOKEN_UNIT

@@ -104,6 +104,6 @@ def _tokens(rgb: np.ndarray) -> np.ndarray:
 def _backbone() -> Backbone:
     """In bfloat16 where that is quicker. It is as exact as the eight bits that are kept."""
     backbone = Backbone().to("cuda" if torch.cuda.is_available() else "cpu")
-    if torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported():
+    if torch.cuda.is_available() or getattr(torch.cpu, "_is_avx512_bf16_supported", bool)():
         backbone.vit.bfloat16()
     return backbone
