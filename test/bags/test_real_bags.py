@@ -30,7 +30,8 @@ def test_a_bag_that_cannot_be_replayed_says_why(adads, tmp_path, name, cause):
 def test_the_realsense_pose_puts_depth_edges_on_colour_edges(adads, tmp_path):
     def contrast_on_depth_edges(pose):
         out = tmp_path / str(pose[0])
-        result = adads("replay", REALSENSE, "--out", out, "-p", f"tof.pose:={pose}", "-p", "sync.tolerance_s:=0.15")
+        settings = "-p", f"tof.pose:={pose}", "-p", "sync.tolerance_s:=0.15", "-p", "align:=false"
+        result = adads("replay", REALSENSE, "--out", out, *settings)
         assert "Wrote 1 frame " in result.out
         found = read(out)
         ((_, depth),), ((_, rgb),) = found["/adads/depth/image"], found["/adads/rgb/image"]
@@ -38,6 +39,7 @@ def test_the_realsense_pose_puts_depth_edges_on_colour_edges(adads, tmp_path):
         edges = cv2.dilate(np.nan_to_num(depth), square) > 1.05 * cv2.erode(np.nan_to_num(depth, nan=1e3), square)
         return cv2.morphologyEx(pixels(rgb), cv2.MORPH_GRADIENT, square).max(axis=-1)[edges].mean()
 
+    # Alignment is off, since it mends most of a pose that is left out.
     inverse = [*(-value for value in POSE[:6]), POSE[6]]
     right, wrong = map(contrast_on_depth_edges, (POSE, inverse))
     assert right > 1.3 * wrong
