@@ -50,11 +50,11 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
     reach = min(round(_REACH_DEG / camera.pixel_deg), max(camera.size) // 3)
     shape = [cv2.getOptimalDFTSize(side + reach) for side in camera.shape]
     shifts = np.arange(-reach, reach + 1)
-    spectrum = _spectrum(cv2.merge(colour_edges(shrunk(guide, camera.size))), shape)
+    colour = spectrum(cv2.merge(colour_edges(shrunk(guide, camera.size))), shape)
 
     def table(weights: Array) -> Array:
-        outlines = _spectrum(cv2.merge([each * weights for each in directions]), shape)
-        scores = cv2.idft(cv2.mulSpectrums(spectrum, outlines, 0, conjB=True), flags=cv2.DFT_SCALE)[..., 0]
+        outlines = spectrum(cv2.merge([each * weights for each in directions]), shape)
+        scores = cv2.idft(cv2.mulSpectrums(colour, outlines, 0, conjB=True), flags=cv2.DFT_SCALE)[..., 0]
         scores = scores.take(shifts, axis=0).take(shifts, axis=1)
         return scores - cv2.blur(scores, (_BACKGROUND,) * 2)
 
@@ -76,7 +76,7 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
     )
 
 
-def _spectrum(field: Array, shape: list[int]) -> Array:
+def spectrum(field: Array, shape: list[int]) -> Array:
     return cv2.dft(
         cv2.copyMakeBorder(field, 0, shape[0] - len(field), 0, shape[1] - field.shape[1], cv2.BORDER_CONSTANT)
     )

@@ -4,6 +4,7 @@ import argparse
 import ast
 import errno
 import importlib
+import os
 import re
 import sys
 import threading
@@ -27,9 +28,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     threading.excepthook = lambda failed: None if _is_full_disk(failed.exc_value) else threading.__excepthook__(failed)
     try:
         args = _parser(command).parse_args(words)
-        return args.run(args)
+        status = args.run(args)
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as after `| head`. Python would flush the rest, and fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except Exception as error:
         if not (line := _explained(error)):
             raise

@@ -10,6 +10,7 @@ from adads_ros.pipeline.intake import TOF_CONFIDENCE
 from adads_ros.pipeline.pairing import stuck_stamps
 from adads_ros.pipeline.rig_sources import NoCameraInfoError, NoExtrinsicsError
 from adads_ros.ros.inputs import Inputs
+from adads_ros.ros.processor import Processor
 from adads_ros.ros.session import Session
 
 PATIENCE_S = 2.5
@@ -30,7 +31,9 @@ class Health(NamedTuple):
 def health_of(session: Session) -> Health:
     if doing := in_preparation():
         return Health(DiagnosticStatus.WARN, doing)
-    if fault := _stall(session) or _silence(session.inputs) or _no_pairs(session):
+    if stall := _stall(session.processor):
+        return stall
+    if fault := _silence(session.inputs) or _no_pairs(session):
         return Health(DiagnosticStatus.ERROR, fault)
     processor, now_s = session.processor, time.monotonic()
     if processor.failure and now_s - processor.failure.time_s < PATIENCE_S:
@@ -48,11 +51,14 @@ def health_of(session: Session) -> Health:
     return Health(DiagnosticStatus.OK, "idle: no output has a subscriber" if processor.idle else "running")
 
 
-def _stall(session: Session) -> str:
-    busy_s = max(session.processor.worker.busy_s, session.processor.carrier.busy_s)
-    if busy_s < PATIENCE_S:
-        return ""
-    return f"the worker has stalled on one frame for {busy_s:.0f} s: lower output.scale, or check the device's load"
+def _stall(processor: Processor) -> Health | None:
+    if (busy_s := max(processor.worker.busy_s, processor.carrier.busy_s)) < PATIENCE_S:
+        return None
+    if not processor.inference.count:
+        cause = "the model is loaded and prepared for it; if it has stalled, check the device's load"
+        return Health(DiagnosticStatus.WARN, f"the first frame has taken {busy_s:.0f} s, as {cause}", serious=True)
+    cure = "lower output.scale, or check the device's load"
+    return Health(DiagnosticStatus.ERROR, f"the worker has stalled on one frame for {busy_s:.0f} s: {cure}")
 
 
 def _unanswered(session: Session) -> str:

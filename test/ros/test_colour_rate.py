@@ -40,7 +40,7 @@ def test_colour_frames_are_answered_while_the_model_is_stuck(start_node):
 
     too_old = film.frame(live.MESSAGES, 0.6).rgb
     node.publish("rgb/image", too_old)
-    node.diagnosis("stalled")
+    assert node.diagnosis("the worker has stalled").level == b"\x02"
     assert stamp_ns(too_old) not in map(stamp_ns, node.received["depth/image"])
 
 

@@ -157,7 +157,8 @@ def test_clocks_that_disagree_are_named_and_the_offset_cures_them(start_node):
 
 def test_a_stalled_worker_is_named_and_the_node_still_stops(start_node):
     node = start_node(SETUP.parameters())
-    node.diagnosis("stalled", stream(node, wall(STALL_M)))
+    status = node.diagnosis("stalled", stream(node, wall(STALL_M)))
+    assert (status.level, "the first frame" in status.message, "scale" in status.message) == (b"\x01", True, False)
     assert node.stop() == 0
 
 

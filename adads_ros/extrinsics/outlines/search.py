@@ -6,6 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 
+from adads_ros.alignment.correlation import spectrum
 from adads_ros.extrinsics.geometry import COLOUR_FOCAL, COUNT, SHIFT, TURN, WEIGHT, pixels_and_normals, project
 from adads_ros.extrinsics.outlines.views import LEVELS, OutlineView
 from adads_ros.geometry.camera import Camera
@@ -29,7 +30,7 @@ def rough_values(
     small = colour.resized(width, height)
     reach = round(MAX_TURN_DEG / small.pixel_deg)
     shape = [cv2.getOptimalDFTSize(side + 2 * reach) for side in (height, width)]
-    spectra = [_spectrum(view.edges[level], shape) for view in views]
+    spectra = [spectrum(cv2.GaussianBlur(view.edges[level], (0, 0), 0.6), shape) for view in views]
     samples = [view.points[:, :_MAX_POINTS] for view in views]
     points, owners = np.hstack(samples), np.repeat(np.arange(len(views)), [each.shape[1] for each in samples])
     found = []
@@ -63,12 +64,6 @@ def best_starts(scored: list[tuple[float, Array]], points: Array, rotation: Arra
         if len(starts) == 2 + _PEAKS:
             break
     return starts
-
-
-def _spectrum(edges: Array, shape: list[int]) -> Array:
-    padded = np.zeros((*shape, 2), np.float32)
-    padded[: edges.shape[0], : edges.shape[1]] = cv2.GaussianBlur(edges, (0, 0), 0.6)
-    return cv2.dft(padded)
 
 
 def _drawn(
