@@ -43,7 +43,7 @@ class NodeClient(ExitStack):
         parameter_file.write_text(yaml.safe_dump({"/**": {"ros__parameters": given}}))
         # /diagnostics is shared by every node, so it is moved into the namespace too.
         ours = "-r", f"__ns:={self.namespace}", "-r", "/diagnostics:=diagnostics", "--params-file", str(parameter_file)
-        self.node = self.enter_context(own_node("client", self.namespace))
+        self.node, self._executor = self.enter_context(own_node("client", self.namespace))
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen([*command, "--ros-args", *ours, *ros_arguments], stdout=log, stderr=log)
         self.callback(self.stop)
@@ -103,7 +103,7 @@ class NodeClient(ExitStack):
             if time.monotonic() >= next_s:
                 meanwhile()
                 next_s = max(next_s + period_s, time.monotonic())
-            self.node.executor.spin_once(timeout_sec=min(max(next_s - time.monotonic(), 0), 0.1))
+            self._executor.spin_once(timeout_sec=min(max(next_s - time.monotonic(), 0), 0.1))
         return outcome
 
 

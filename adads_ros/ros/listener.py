@@ -19,8 +19,8 @@ _QUEUE = 30
 
 
 class Listener:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, executor: SingleThreadedExecutor) -> None:
+        self._node, self._executor = node, executor
         self._subscriptions: dict[str, Any] = {}
         self._heard: list[tuple[str, int, Any]] = []
 
@@ -44,7 +44,7 @@ class Listener:
         """Each message with its topic and the time of its arrival."""
         end_s = time.monotonic() + seconds
         while (left_s := end_s - time.monotonic()) > 0:
-            self._node.executor.spin_once(timeout_sec=left_s)
+            self._executor.spin_once(timeout_sec=left_s)
         heard, self._heard = self._heard, []
         return heard
 
@@ -53,14 +53,14 @@ class Listener:
 
 
 @contextmanager
-def own_node(name: str, namespace: str = "") -> Iterator[Node]:
-    """One with its own context and `executor`, for a program that keeps its arguments and its signals."""
+def own_node(name: str, namespace: str = "") -> Iterator[tuple[Node, SingleThreadedExecutor]]:
+    """One with its own context and executor, for a program that keeps its arguments and its signals."""
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name, namespace=namespace, context=context, start_parameter_services=False)
     (executor := SingleThreadedExecutor(context=context)).add_node(node)
     try:
-        yield node
+        yield node, executor
     finally:
         executor.shutdown()
         node.destroy_node()

@@ -99,9 +99,9 @@ def _listen(args: argparse.Namespace, settings: Settings) -> Recording:
         shown[:] = lines
 
     print("Listening for the cameras.", file=sys.stderr)
-    with own_node("adads_calibrate") as node:
+    with own_node("adads_calibrate") as (node, executor):
         most_s = args.end if math.isfinite(args.end) else LONGEST_S
-        return record(Listener(node), settings, selection_from(args).topics, most_s, show)
+        return record(Listener(node, executor), settings, selection_from(args).topics, most_s, show)
 
 
 def _check_arguments(args: argparse.Namespace) -> None:
