@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
@@ -48,11 +47,16 @@ class Result(Answer):
         stride, pitch_px = self.scene.settings.cloud.stride, min(self.scene.pair.rig.pitch_px)
         return make_cloud(self.filtered, stride, self.scene.view, self.evidence.readings, pitch_px)
 
-    def sure(self, pixels: Any = ...) -> Array:
-        """Which are measured or filled, and certain enough. The readings share the sensor's bias: that is left out."""
+    def sure(self) -> Array:
+        """Which pixels are measured or filled, and certain enough."""
+        return states.may_be_acted_on(self.state) & self._certain
+
+    @cached_property
+    def _certain(self) -> Array:
+        """The readings share the sensor's bias, so that is left out."""
         limit = self.scene.settings.cloud.max_relative_uncertainty
-        most = self.estimate.depth[pixels] * (self.model.max_relative_uncertainty if limit < 0 else limit)
-        return states.may_be_acted_on(self.state[pixels]) & (self.estimate.uncertainty[pixels] <= most)
+        limit = self.model.max_relative_uncertainty if limit < 0 else limit
+        return self.estimate.uncertainty <= limit * self.estimate.depth
 
     @cached_property
     def points(self) -> Array:

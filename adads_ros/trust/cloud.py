@@ -29,11 +29,11 @@ def make_cloud(filtered: Array, stride: int, view: ColourView, readings: Array, 
     reach = max(round(pitch_px / stride / 2), 1)  # half a cell
     missing = (pixels < 0) | ~any_around(z / STEP, z * STEP, rows, columns, readings[2], reach)
     rgb = np.where(pixels[missing, None] < 0, np.uint8(_UNSEEN_GREY), view.rgb.reshape(-1, 3)[pixels[missing]])
-    return np.concatenate([estimates, _points(readings[:, missing], rgb)])
+    return np.concatenate([estimates, _points(readings[:, missing], rgb)]).view(POINT)
 
 
 def _points(xyz: Array | tuple[Array, ...], rgb: Array) -> Array:
     points = np.empty(rgb.shape[:-1], POINT)
     for name, values in zip("xyzrgba", (*xyz, *np.moveaxis(rgb, -1, 0), 255), strict=True):
         points[name] = values
-    return points.ravel()
+    return points.ravel().view("V16")  # NumPy copies these many times faster than it does fields
