@@ -21,15 +21,14 @@ _MOTION_NS = 250_000_000  # frames that are farther apart show no velocity
 _STRAINS = np.array([0, *(sign * size for sign in (-1, 1) for size in (0.05, 0.1, 0.04j, 0.08j, 0.12j, 0.16j))])
 """Errors of scale, and as imaginary numbers of roll in radians."""
 _LAGS_S = np.linspace(-0.2, 0.2, 41)
-_TOLERANCE, _LAG_TOLERANCE, _LEAST_LAG_S = 1.7, 0.6, 0.02  # the first two are in steps
+_TOLERANCE, _LAG_TOLERANCE = 1.7, 0.6  # steps
 _RELUCTANCE = 0.012  # what a shift pays for each step, so that nothing slides along a long edge
 _LEAD, _LAG_LEAD = 1.35, 1.03  # over the calibration as it is
 _LONE_VIEW = 0.2  # the agreement that one view can reach by chance
 _ALIKE = 0.85  # the likeness of views that are one
 _LEAST_REACH = 14  # steps. A coarser table cannot tell no match from a poor one
 _MOST_ZONES = 10  # along a side. So few outlines fit elsewhere by chance about as often as a wrong pose shows
-_CLEAR, _CHANCE, _CHANCE_CLARITY = 3.5, 0.075, 6.5
-"""A peak's height in standard deviations. The agreement that chance gives, and the clarity that it can reach."""
+_CHANCE = 0.075  # the agreement that chance gives
 _SMALL_DEG, _UNKNOWN_DEG = 1.5, 10.0  # what `align` can mend, and what is assumed where nothing matches
 _SEEN_SHIFT_M = 0.1  # of the ToF, which the outlines must be able to show
 _HOLD = 1.1  # over any shift elsewhere. It is small, since a shift along a long edge loses only the short ones
@@ -110,24 +109,21 @@ class MisalignmentMonitor:
 def _judge(samples: Sequence[Sample], step_px: float, step_deg: float) -> Misalignment | None:
     quarters = np.mean([each.found.tables for each in samples], 0)
     centres = np.mean([each.found.centres for each in samples], 0)
-    reach, relief = quarters.shape[1] // 2, quarters.sum(0).std()
-    here = quarters.sum(0)[reach - 1 : reach + 2, reach - 1 : reach + 2]
+    whole, reach = quarters.sum(0), quarters.shape[1] // 2
+    here = whole[reach - 1 : reach + 2, reach - 1 : reach + 2]
     as_it_is = max((here.max() + here[1, 1]) / 2, 1e-6)
     moved, distance = _best_shift(quarters, _STRAINS[:, None] * centres)
-    lagged, lag_s, lag_distance = _best_lag(samples)
+    lagged, lag_distance = _best_lag(samples)
 
     def verdict(steps: float, fault: Fault = "") -> Misalignment:
         return Misalignment(steps * step_px, fault, steps * step_deg < _SMALL_DEG)
 
-    lags = abs(lag_s) >= _LEAST_LAG_S and lag_distance > _LAG_TOLERANCE and lagged > max(moved, _LAG_LEAD * here[1, 1])
-    if lags and lagged > max(_CLEAR * relief, _CHANCE):
+    if lag_distance > _LAG_TOLERANCE and lagged > max(moved, _LAG_LEAD * here[1, 1], _CHANCE):
         return verdict(lag_distance, "clock")
-    likeness = relief / np.mean([each.found.tables.sum(0).std() for each in samples])
+    likeness = whole.std() / np.mean([each.found.tables.sum(0).std() for each in samples])
     if max(moved, as_it_is) < _CHANCE:
-        unmatched = moved < _CHANCE_CLARITY * relief and likeness < _ALIKE and reach >= _LEAST_REACH
+        unmatched = likeness < _ALIKE and reach >= _LEAST_REACH
         return verdict(_UNKNOWN_DEG / step_deg, "no match") if unmatched else None
-    if moved < _CLEAR * relief:
-        return None
     if distance > _TOLERANCE and moved > max(_LEAD * as_it_is, _LONE_VIEW * likeness**2):
         return verdict(distance, "pose")
     return replace(verdict(distance), blind_spot=_blind_spot(samples, step_deg)) if distance <= _TOLERANCE else None
@@ -161,15 +157,15 @@ def _best_shift(quarters: Array, strains: Array) -> tuple[float, float]:
     return float(agreements[best]), float(np.abs(strains[best] + complex(*shifts[best])).mean())
 
 
-def _best_lag(samples: Sequence[Sample]) -> tuple[float, float, float]:
-    """The agreement if the ToF's stamps are late by the best lag, that lag, and the steps that it is worth."""
+def _best_lag(samples: Sequence[Sample]) -> tuple[float, float]:
+    """The agreement if the ToF's stamps are late by the best lag, and the steps that it is worth."""
     reach = samples[0].found.tables.shape[1] // 2
     tracks = [warp.coordinates(*(reach + each.velocity[:, None] * _LAGS_S))[None] for each in samples]
     scores = np.mean(
         [warp.sample(each.found.tables.sum(0), at) for each, at in zip(samples, tracks, strict=True)], (0, 1)
     )
-    lag_s, speeds = float(_LAGS_S[scores.argmax()]), [np.hypot(*each.velocity) for each in samples]
-    return float(scores.max()), lag_s, abs(lag_s) * float(np.mean(speeds))
+    speed = np.mean([np.hypot(*each.velocity) for each in samples])
+    return float(scores.max()), float(abs(_LAGS_S[scores.argmax()]) * speed)
 
 
 def _shifted(table: Array, by: Sequence[float] | Array) -> Array:
