@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from adads_ros.alignment.correlation import Correlation, correlate, table_camera
 from adads_ros.geometry.camera import Camera
@@ -147,11 +146,11 @@ def _blind_spot(samples: Sequence[Sample], step_deg: float) -> str:
 
 def _best_shift(quarters: Array, strains: Array) -> tuple[float, float]:
     """The agreement after the best shift and the best of `strains` [N, 4], and how far those move the quarters."""
-    side, margin = quarters.shape[1], int(np.abs(strains).max()) + 1
-    windows = sliding_window_view(np.pad(quarters, [(0, 0), *[(margin, margin)] * 2]), (side, side), (1, 2))
-    rows, columns = (margin + np.rint(each).astype(int) for each in (strains.imag, strains.real))
-    tables = windows[np.arange(4), rows, columns].sum(1)
-    tables *= 1 - _RELUCTANCE * (distances_from(np.zeros((1, 2)), side // 2) + np.abs(strains).mean(1)[:, None, None])
+    tables = np.array(
+        [sum(_shifted(each, (by.real, by.imag)) for each, by in zip(quarters, row, strict=True)) for row in strains]
+    )
+    (distances,) = distances_from(np.zeros((1, 2)), tables.shape[1] // 2)
+    tables *= 1 - _RELUCTANCE * (distances + np.abs(strains).mean(1)[:, None, None])
     shifts, agreements = peaks(tables)
     best = agreements.argmax()
     return float(agreements[best]), float(np.abs(strains[best] + complex(*shifts[best])).mean())
