@@ -18,7 +18,7 @@ from adads_ros.motion.flow import Thumbnail, rough_moves
 from adads_ros.motion.following import Followed, Sighting, find_pace, follow
 
 _SIGMA_PER_S = 0.08  # of the depth
-_SIGMA_OF_CHANGE = 0.3  # of the change in depth
+_SIGMA_OF_CHANGE, _SIGMA_OF_STEP = 0.3, 0.2  # shares of the change, and of a step where the colours fit poorly
 _SIGMA_OF_REACH = 0.6  # of the step to a surface that may have moved here unseen
 _LEAST_SKEW_PX = 0.7
 _HIGH_STEP, _FAST_PX = 0.1, 2.1  # an outline that has moved so far is blurred, and could be anywhere
@@ -108,9 +108,11 @@ def carry(origin: Origin, rgb: Array, age_s: float) -> Carried:
     """To another image of the same camera."""
     camera, followed = origin.camera, follow(origin.sighting, origin.pace, Thumbnail(rgb), age_s)
     flow, (nearest, farthest) = followed.flow, depth_range(followed.depth, 1, 1)
-    smeared = (farthest / nearest > 1 + _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PX)
+    step = np.clip(farthest / nearest - 1, 0, 2)
+    smeared = (step > _HIGH_STEP) & (np.abs(flow.moves.view(np.complex64)[..., 0]) > _FAST_PX)
     gain = np.where(flow.explained & ~smeared & (followed.gain > 0), followed.gain, np.float32(np.nan))
     share = _SIGMA_PER_S * age_s + _SIGMA_OF_CHANGE * np.abs(gain - 1)
+    share += _SIGMA_OF_STEP * step * np.minimum(flow.misfit, 1)
 
     nearest, farthest = depth_range(followed.depth, *followed.reach)
     nearer = np.fmax(followed.sigma, _SIGMA_OF_REACH * (1 - 1 / np.fmax(followed.depth / nearest, 1)))

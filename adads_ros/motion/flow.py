@@ -61,6 +61,8 @@ class Flow:
     """That pixel as a flat index."""
     explained: Array
     """False for what the other frame does not show: it has entered the view, been uncovered or changed."""
+    misfit: Array
+    """How far the colours differ, as a share of what is tolerated."""
 
 
 def rough_moves(image: Thumbnail, other: Thumbnail) -> Array:
@@ -94,25 +96,25 @@ class Match:
         taken = ((cv2.subtract(errors, self._errors) <= 1) & (xx + yy < 1)).view(np.uint8)
         moves, errors = cv2.copyTo(expected, taken, self.moves.copy()), cv2.copyTo(errors, taken, self._errors.copy())
         at = other.coordinates + moves
-        sources = other.indices_at(at)
-        strange = self._differs(at) | _outbid(moves, sources, errors)
+        sources, misfit = other.indices_at(at), self._misfit(at)
+        strange = (misfit > 1) | _outbid(moves, sources, errors)
         unexplained = cv2.morphologyEx(strange.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-        return Flow(moves, sources, unexplained == 0)
+        return Flow(moves, sources, unexplained == 0, misfit)
 
     def _errors_of(self, moves: Array) -> Array:
         differences = cv2.absdiff(self._image.rgb, warp.sample(self._exposed, self._other.coordinates + moves))
         return cv2.blur(cv2.transform(differences, _MEAN), (3, 3))
 
-    def _differs(self, at: Array) -> Array:
-        """In brightness or in colour. A pattern in the one excuses nothing in the other."""
+    def _misfit(self, at: Array) -> Array:
+        """Of brightness or of colour, whichever is worse. A pattern in the one excuses nothing in the other."""
         changes = _opponents(cv2.subtract(self._image.rgb, warp.sample(self._exposed, at), dtype=cv2.CV_32F))
         changes[..., 0] = np.abs(changes[..., 0])  # colour is noisier, and keeps its sign so that the noise cancels
         errors = np.abs(cv2.blur(changes, (3, 3)))
         usual = np.median(errors[::5, ::5].reshape(-1, 3), axis=0)
         noise = np.minimum(_LEAST_NOISE + _OVER_USUAL * usual, _NOISE * np.linalg.norm(_OPPONENTS, axis=1).clip(1))
         contrast = cv2.min(self._image.contrast, warp.sample(self._other.contrast, at, cv2.INTER_NEAREST))
-        excess = cv2.subtract(errors, cv2.transform(contrast, np.c_[_OF_CONTRAST * np.eye(3), noise]))
-        return np.maximum.reduce(cv2.split(excess)) > 0
+        contrast = cv2.max(contrast, cv2.blur(contrast, (3, 3)))  # as far as the errors were spread
+        return np.maximum.reduce(cv2.split(errors / cv2.transform(contrast, np.c_[_OF_CONTRAST * np.eye(3), noise])))
 
 
 def _opponents(rgb: Array) -> Array:
