@@ -138,7 +138,8 @@ class Registration:
             rim = np.flatnonzero(misplaced & ~outside)
             first, lines = z[rim], rig.sight_lines(*pixels.take(rim, axis=0).T)
             second, own, outside[rim] = look_up(self._displaced(rig.on_guide(lines, 1 / first)))
-            shadowed[rim] = hidden = is_step(first, second)
+            settles = np.abs(1 / second - 1 / first) < slip.take(rim) / 4  # as on a steep floor, which hides nothing
+            shadowed[rim] = hidden = is_step(first, second) & ~settles
             z[rim], source[rim] = np.where(hidden, first, second), np.where(hidden, source[rim], own)
         z, source, shadowed, outside = (each.reshape(shape) for each in (z, source, shadowed, outside))
         rig.to_colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))

@@ -8,7 +8,7 @@ import pytest
 from analytic import AWKWARD, Blocky, Panel, Setup, rolled
 from normals import normal_errors_deg
 
-from adads_ros import Camera, Pipeline, Settings
+from adads_ros import Camera, Pipeline, Settings, State
 from adads_ros.geometry.registration import Registration
 from adads_ros.inference.estimate import DepthEstimate
 from adads_ros.maps import warp
@@ -55,6 +55,12 @@ def test_a_table_at_a_grazing_angle_is_smooth_too():
     depth = Pipeline(Settings().updated(setup.parameters()), Even())(setup.frame()).depth
     rows = np.diff(1 / depth[175:205, 140:220], axis=0)
     assert np.abs(rows / np.median(rows) - 1).max() < 0.2
+
+
+def test_a_steep_floor_before_a_coarse_sensor_casts_no_shadow():
+    setup = Setup(panels=(Panel(7.0), GRAZING), tof=Camera.from_fov(8, 8, 45), pose=rolled(0, x=0.05, y=-0.02))
+    state = Pipeline(Settings().updated(setup.parameters()), Even())(setup.frame()).state
+    assert np.mean(state == State.OCCLUSION_SHADOW) < 0.003
 
 
 def test_nothing_leaves_its_surface_at_a_step_or_a_hole():
