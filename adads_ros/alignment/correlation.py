@@ -77,6 +77,5 @@ def correlate(guide: Array, cells: Array, camera: Camera) -> Correlation | None:
 
 
 def spectrum(field: Array, shape: list[int]) -> Array:
-    return cv2.dft(
-        cv2.copyMakeBorder(field, 0, shape[0] - len(field), 0, shape[1] - field.shape[1], cv2.BORDER_CONSTANT)
-    )
+    below, beside = shape[0] - field.shape[0], shape[1] - field.shape[1]
+    return cv2.dft(cv2.copyMakeBorder(field, 0, below, 0, beside, cv2.BORDER_CONSTANT))

@@ -53,16 +53,6 @@ class DepthGrid:
     window: Window
     """The part of the colour image whose field of view it has."""
 
-    @cached_property
-    def filled(self) -> Array:
-        """`depth` with each hole given its nearest measurement."""
-        return fill_holes(self.depth)[0]
-
-    @cached_property
-    def hole_distance_px(self) -> Array:
-        """How many cells each cell is from a measurement."""
-        return fill_holes(self.depth)[1]
-
 
 class Registration:
     """One frame's map between the colour image and the guide."""
@@ -132,13 +122,12 @@ class Registration:
         z, source, outside = look_up(spread(at_nodes))
         shadowed = np.zeros(z.shape, bool)
         if rig.parallax_px_m:
-            slip = 1 / z.reshape(shape)
-            misplaced = cv2.absdiff(slip, spread(sheet), slip).ravel() > _TOLERANCE_PX / rig.parallax_px_m
             # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
-            rim = np.flatnonzero(misplaced & ~outside)
+            slip = cv2.absdiff(1 / z.reshape(shape), spread(sheet)).ravel()
+            rim = np.flatnonzero((slip > _TOLERANCE_PX / rig.parallax_px_m) & ~outside)
             first, lines = z[rim], rig.sight_lines(*pixels.take(rim, axis=0).T)
             second, own, outside[rim] = look_up(self._displaced(rig.on_guide(lines, 1 / first)))
-            settles = np.abs(1 / second - 1 / first) < slip.take(rim) / 4  # as on a steep floor, which hides nothing
+            settles = np.abs(1 / second - 1 / first) < slip[rim] / 4  # as on a steep floor, which hides nothing
             shadowed[rim] = hidden = is_step(first, second) & ~settles
             z[rim], source[rim] = np.where(hidden, first, second), np.where(hidden, source[rim], own)
         z, source, shadowed, outside = (each.reshape(shape) for each in (z, source, shadowed, outside))
@@ -205,9 +194,8 @@ def _with_rims(cells: Array, pitch_px: float) -> Array:
     """Nearness without holes, in which near surfaces have grown a rim."""
     # Rounded up, or the ramp beyond the rim would begin on the near surface, and smear it over the guide.
     near, reach = np.fmax(1 / cells, 0), max(int(_RIM_PX / pitch_px + 0.9), 1)
-    own, grown = (
-        _thinned(each, pitch_px) for each in (near, cv2.dilate(near, np.ones((2 * reach + 1,) * 2, np.uint8)))
-    )
+    around = np.ones((2 * reach + 1,) * 2, np.uint8)
+    own, grown = _thinned(near, pitch_px), _thinned(cv2.dilate(near, around), pitch_px)
     by_slope = reach * len(own) / len(near) * steepness(own, 5)
     return np.where(grown - own > _LEAST_STEP * by_slope, grown, own)  # a slope has no rim
 

@@ -84,9 +84,3 @@ def _folded(values: Array) -> Array:
     folded = np.zeros((len(values) // _ROW + 1, _ROW, *values.shape[1:]), np.float32)
     folded.reshape(-1, *values.shape[1:])[: len(values)] = values
     return folded
-
-
-def is_inside(at: Array, width: int, height: int, margin_px: float = 0) -> Array:
-    """Which of these coordinates lie in an image, by at least this margin."""
-    across, down = np.abs(at[..., 0] - (width - 1) / 2), np.abs(at[..., 1] - (height - 1) / 2)
-    return (across <= width / 2 - margin_px) & (down <= height / 2 - margin_px)

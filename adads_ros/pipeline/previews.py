@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from adads_ros.geometry.registration import DepthGrid
-from adads_ros.maps.arrays import Array, resize_nearest
+from adads_ros.maps.arrays import Array, fill_holes, resize_nearest
 from adads_ros.maps.edges import edges
 
 FULL_UNCERTAINTY = 0.1
@@ -46,6 +46,7 @@ def overlay(rgb: Array, grid: DepthGrid) -> Array:
     inside = picture[grid.window.slices]
     np.copyto(inside, rgb[grid.window.slices], where=resize_nearest(np.isfinite(grid.depth), *size)[..., None])
     # An occlusion shadow belongs to the background, so the edge is drawn where the near surface ends.
-    behind = np.where(np.isnan(grid.depth), cv2.dilate(np.fmax(grid.filled, 0), np.ones((7, 7), np.uint8)), grid.depth)
-    inside[edges(resize_nearest(behind, *size)) & resize_nearest(grid.hole_distance_px < 2, *size)] = _EDGE_COLOUR
+    filled, hole_distance_px = fill_holes(grid.depth)
+    behind = np.where(np.isnan(grid.depth), cv2.dilate(np.fmax(filled, 0), np.ones((7, 7), np.uint8)), grid.depth)
+    inside[edges(resize_nearest(behind, *size)) & resize_nearest(hole_distance_px < 2, *size)] = _EDGE_COLOUR
     return picture

@@ -59,8 +59,8 @@ class MeasuredEvidence:
 
     @cached_property
     def readings(self) -> Array:
-        rig, displacement, z = self.registration.rig, self.registration.displacement, self._surfaces.depth
-        x, y = (axis.take(self._surfaces.cells) for axis in rig.tof.rays)
+        rig, displacement = self.registration.rig, self.registration.displacement
+        x, y, z = (each.take(self._surfaces.cells) for each in (*rig.tof.rays, self.cells))
         if displacement is not None:
             across, down = warp.between_nodes(displacement, warp.coordinates(*rig.guide.project(x, y))).T
             x, y = x + across / rig.guide.fx, y + down / rig.guide.fy

@@ -24,8 +24,6 @@ class Surfaces:
 
     cells: Array
     """The readings that could be surfaces, as indices into the flattened frame."""
-    depth: Array
-    """Their z."""
     nearest: Array
     farthest: Array
     """For each group, the depths that its surface may have there. One without a surface has its neighbour's."""
@@ -44,7 +42,7 @@ def find_surfaces(depth: Array, beyond: Array, colours: Callable[[], Array], gro
         nearest, farthest = nearest.take(source), farthest.take(source)
     others = _others_in_groups(np.where(beyond, 0, depth), nearest, farthest, group) if group > 1 else cells[:0, 0]
     cells = np.concatenate([cells[np.isfinite(kept)], others])
-    return Surfaces(cells, depth.take(cells), nearest, farthest, group)
+    return Surfaces(cells, nearest, farthest, group)
 
 
 def any_around(nearest: Array, farthest: Array, rows: Array, columns: Array, z: Array, reach: int = 1) -> Array:

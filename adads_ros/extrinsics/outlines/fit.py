@@ -129,7 +129,8 @@ class OutlineProblem(Problem):
         edges = np.concatenate(
             [warp.sample(view.edges[level], looks[part]) for view, part in zip(self.views, self.parts, strict=True)]
         )
-        (cosine, sine), seen = doubled_angle(*normals.T[..., None]), warp.is_inside(at, *self.colour.size)[:, None]
+        cosine, sine = doubled_angle(*normals.T[..., None])
+        seen = self.colour.margin_px(at[..., 0], at[..., 1])[:, None] >= 0
         response = edges[..., 0] * cosine + edges[..., 1] * sine
         if self.of_zones:
             strength = np.sqrt(np.square(edges[..., 0]) + np.square(edges[..., 1]))

@@ -10,7 +10,6 @@ from adads_ros.alignment.correlation import spectrum
 from adads_ros.extrinsics.geometry import COLOUR_FOCAL, COUNT, SHIFT, TURN, WEIGHT, pixels_and_normals, project
 from adads_ros.extrinsics.outlines.views import LEVELS, OutlineView
 from adads_ros.geometry.camera import Camera
-from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
 from adads_ros.maps.edges import doubled_angle
 
@@ -71,7 +70,7 @@ def _drawn(
 ) -> Array:
     """For each view the doubled angles of its outlines, wrapped around where they lie just outside the image."""
     pixels, normals = pixels_and_normals(points, values, rotation, camera)
-    near = warp.is_inside(pixels, *camera.size, -reach)
+    near = camera.margin_px(pixels[..., 0], pixels[..., 1]) >= -reach
     columns, rows = np.rint(pixels[near]).astype(np.intp).T
     taken, order = np.unique(np.ravel_multi_index((owners[near], rows, columns), shape, "wrap"), return_inverse=True)
     fields = np.zeros((*shape, 2), np.float32)
