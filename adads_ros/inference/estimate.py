@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,4 +62,6 @@ class _UsersModel(Model):
         self.name, self.device, self.backend = (str(getattr(call, key, "own")) for key in ("name", "device", "backend"))
 
     def run(self, guide: Array, cells: Array) -> DepthEstimate:
-        return self._call(guide, cells)
+        estimate = self._call(guide, cells)
+        depth, sigma = (np.ascontiguousarray(each, np.float32) for each in (estimate.depth, estimate.uncertainty))
+        return replace(estimate, depth=depth, uncertainty=sigma)

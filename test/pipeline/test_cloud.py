@@ -71,6 +71,15 @@ def test_a_pole_stays_where_it_was_measured_if_the_model_brings_it_nearer():
     assert_pole_stands(cloud_of(setup, model), setup)
 
 
+def test_a_users_model_may_answer_in_float64():
+    def model(rgb, depth):
+        estimate = Blocky()(rgb, depth)
+        return replace(estimate, depth=estimate.depth.astype(float), uncertainty=estimate.uncertainty.astype(float))
+
+    setup = pole_scene(2.5, WALL.colour, pose=rolled(15, x=0.04))
+    np.testing.assert_array_equal(cloud_of(setup, model), cloud_of(setup, Blocky()))
+
+
 def test_uncertain_estimates_are_dropped():
     def model(rgb, depth):
         estimate = Blocky()(rgb, depth)
