@@ -15,7 +15,7 @@ from adads_ros.training.colour_faults import sense_colour
 from adads_ros.training.edge_faults import emboss, loosen_edges, patch_over, terrace
 from adads_ros.training.faults import resized, sense_depth
 from adads_ros.training.parallax import RandomRig
-from adads_ros.training.scenes.cards import cards
+from adads_ros.training.scenes.cards import cards, plane
 from adads_ros.training.scenes.render import HEIGHT
 from adads_ros.training.scenes.shapes import log_uniform
 from adads_ros.training.silence import with_a_silent_thing
@@ -74,26 +74,28 @@ class SceneBatches:
             truth = cv2.resize(truth, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         if rng.random() < 0.5:
             rgb, truth = cv2.flip(rgb, 1), cv2.flip(truth, 1)
+        if rng.random() < 0.1:  # the scene as paint on a wall
+            wall = plane(size, float(truth.mean()), rng.uniform(-0.6, 0.6, 2))
+            return sense_colour(rgb, rng), sense_depth(wall, rgb, cells, rng, beside=0), wall
         # Adding to inverse depth deepens or flattens the scene, and keeps its planes flat.
         truth = 1 / (1 / truth + np.float32((log_uniform(rng, 0.35, 6) - 1) / truth.max()))
         if rng.random() < 0.04:  # a near thing before a far scene
             truth = truth ** np.float32(rng.uniform(1.5, 3))
         if rng.random() < 0.15:
             truth = terrace(truth, rng)
-        if rng.random() < 0.2:
-            truth = emboss(truth, rng)
         if rng.random() < np.interp(size[0] / cells[0], *_FAULTLESS_SHARE):
             # A sensor without faults knows an outline better than the colour does, so it must be told from the rest.
             truth = loosen_edges(truth, rng, most_px=rng.choice([1, 1, 4])) if rng.random() < 0.7 else truth
             truth = patch_over(truth, rng) if rng.random() < 0.15 else truth
+            truth = emboss(truth, rng) if rng.random() < 0.25 else truth  # under noise it would teach to keep the noise
             return sense_colour(rgb, rng), resized(truth, cells, rng), truth
-        if rng.random() < 0.3:
+        if rng.random() < (0.3 if size[0] < 2 * cells[0] else 0.2):
+            sense = partial(sense_depth, rgb=rgb, cells=cells, rng=rng, beside=0)
+            return RandomRig(truth, rng).as_the_pipeline_shows_it(sense_colour(rgb, rng), sense)
+        if rng.random() < 0.2:
             truth = loosen_edges(truth, rng, most_px=rng.choice([1, 4]))
         if rng.random() < 0.08:
             truth = patch_over(truth, rng)
-        if rng.random() < (0.3 if size[0] < 2 * cells[0] else 0.08):
-            sense = partial(sense_depth, rgb=rgb, cells=cells, rng=rng, beside=0)
-            return RandomRig(truth, rng).as_the_pipeline_shows_it(sense_colour(rgb, rng), sense)
         return sense_colour(rgb, rng), sense_depth(truth, rgb, cells, rng), truth
 
 

@@ -54,8 +54,9 @@ def test_batches_repeat_and_cover_the_ratios_and_holes(scenes):
 
 
 def test_the_readers_batches_hold_many_times_the_cells(scenes):
-    def median_cells(batches):
-        return np.median([batches[index].depth.numel() for index in range(9)])
+    def median_cells(batches):  # of coarse sensors: a dense one's batch has many cells anyway
+        drawn = [batches[index] for index in range(20)]
+        return np.median([each.depth.numel() for each in drawn if each.truth.numel() >= 16 * each.depth.numel()])
 
     usual, shrunken = (SceneBatches(scenes, 40_000, 0, many_cells) for many_cells in (False, True))
     assert median_cells(shrunken) > 3 * median_cells(usual)
