@@ -93,7 +93,7 @@ class Upsampler(Model):
         estimate = self._run(
             cv2.resize(guide, size[::-1], interpolation=cv2.INTER_AREA) if shrunk else guide, np.fmax(cells, 0)
         )
-        if not (np.isfinite(estimate.depth).all() and np.isfinite(estimate.uncertainty).all()):
+        if not np.isfinite([estimate.depth.max(), estimate.uncertainty.max()]).all():
             raise AdadsError("the model's answer for this frame is not finite")
         if self._clamp:
             depth, uncertainty = settled(within_readings(estimate.depth, cells), estimate.uncertainty, cells)

@@ -89,7 +89,8 @@ class Stream:
                 f"the two cameras' views do not overlap, as they are {apart_m:.3g} m apart: check the pose"
             )
         result, self.last_model = Result(**vars(answer), scene=scene), answer.model
-        self._was_sure = hold_back_new_rims(result.state, result.sure(), self._was_sure)
+        if not answer.model.outlines_silence:  # such outlines waver by more than the pixel that this holds back
+            self._was_sure = hold_back_new_rims(result.state, result.sure(), self._was_sure)
         if settings.output.rate == "rgb":
             self._carrier.remember(result)
         return result

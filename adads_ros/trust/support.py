@@ -8,7 +8,7 @@ from adads_ros.trust.filling import Filling
 from adads_ros.trust.states import State, mark
 
 _ANSWERED, _ACTED_ON = 0.4, 0.7  # chances that a depth is right
-_WILDEST_GUESS, _SIGMA_OF_BLACK = 0.2, 0.5  # sigmas, as shares of the depth
+_WILDEST_IN_HOLE, _WILDEST_IN_SHADOW, _SIGMA_OF_BLACK = 0.1, 0.2, 0.5  # sigmas, as shares of the depth
 
 
 def states_by_support(support: Array | None, shape: tuple[int, ...]) -> Array:
@@ -35,10 +35,17 @@ def mark_holes(state: Array, filling: Filling, relative_sigma: Array, reach_deg:
     left_open = strange | (state == np.uint8(State.UNKNOWN))
     if not (outlines_silence and reach_deg):
         left_open |= cv2.resize(filling.distance_deg, size) >= reach_deg
-        left_open |= relative_sigma > _WILDEST_GUESS
+        left_open |= relative_sigma > _WILDEST_IN_HOLE
         mark(state, strange, State.GUESSED)
     np.maximum(state, by_cell, out=state)
     mark(state, (by_cell > 0) & left_open, State.NO_RETURN)
+
+
+def mark_shadows(state: Array, shadowed: Array, sigma: Array, depth: Array) -> None:
+    """A shadow takes the depth beside it, unless that could be either surface's."""
+    shadows = np.flatnonzero(shadowed)
+    wild = sigma.take(shadows) > _WILDEST_IN_SHADOW * depth.take(shadows)
+    state.put(shadows, np.maximum(state.take(shadows), np.where(wild, State.UNKNOWN, State.OCCLUSION_SHADOW)))
 
 
 def sigma_beside_holes(sigma: Array, depth: Array, filling: Filling) -> Array:

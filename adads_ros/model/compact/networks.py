@@ -81,12 +81,14 @@ class Uncertainty(nn.Module):
         level, outline = self.head(x).clamp(-8, 6).exp().split(1, 1)
         least = LEAST_ERROR if self.training else LEAST_ERROR + ROUGHNESS
         coverage = self.coverage[int(second_stage)]
+        # Without the reshape, ONNX Runtime enlarges this channel in its blocked layout: sixteen of them, for 4 ms.
+        odds = (_SUPPORT_GAIN * self.support_head(x)).flatten(1).reshape_as(level)
         *shares, support = (
             context.grids.crop(F.interpolate(blocks, scale_factor=float(STRIDE)))
             for blocks in (
                 (level * sigma0 * context.unit + least) * coverage,
                 outline * coverage,
-                (_SUPPORT_GAIN * self.support_head(x)).sigmoid(),
+                odds.sigmoid(),
             )
         )
         step = F.max_pool2d(depth, 3, 1, 1) + F.max_pool2d(-depth, 3, 1, 1)
