@@ -90,3 +90,27 @@ def test_a_blurred_sensor_is_told_from_a_sharp_one(reference, photograph):
     for low in (sharp, blur(sharp)):
         read_again = downsample(reference(rgb, low).depth, (30, 40))
         assert rmse(read_again, sharp) < 0.6 * rmse(blur(sharp), sharp)
+
+
+def test_relief_that_only_a_clean_sensor_shows_survives(reference):
+    folds = np.tile(2 + 0.01 * np.sin(np.arange(320) / 4), (240, 1)).astype(np.float32)
+    depth = reference(np.full((240, 320, 3), 128, np.uint8), downsample(folds, (60, 80))).depth
+    assert rmse(depth, folds) < 0.25 * folds.std()
+
+
+def test_a_patch_of_false_returns_is_no_surface(reference):
+    rng, wall = np.random.default_rng(0), np.full((240, 320), 3, np.float32)
+    low = sensed(wall, (60, 80), noise=0.005)
+    low[20:24, 30:34] = np.where(rng.random((4, 4)) < 0.8, rng.uniform(1, 2, (4, 4)), 3)
+    estimate = reference(np.full((240, 320, 3), 128, np.uint8), low)
+    believed = (estimate.depth < 2.7) & (estimate.support > 0.7)
+    assert believed.sum() < 0.05 * 16**2
+
+
+def test_a_black_thing_that_returned_nothing_is_doubted_and_a_dropout_is_not(reference):
+    rgb, low = np.full((240, 320, 3), 160, np.uint8), sensed(np.full((240, 320), 3, np.float32), (30, 40), noise=0.005)
+    rgb[:, 80:120], low[:, 10:15], low[15, 30] = 10, 0, 0
+    estimate = reference(rgb, low)
+    post, dropout = np.s_[:, 88:112], np.s_[120:128, 240:248]
+    assert estimate.support[post].mean() < 0.9 < 0.99 < estimate.support[dropout].min()
+    assert estimate.uncertainty[post].mean() > 5 * estimate.uncertainty[dropout].max()
