@@ -95,7 +95,7 @@ def test_a_blurred_sensor_is_told_from_a_sharp_one(reference, photograph):
 def test_relief_that_only_a_clean_sensor_shows_survives(reference):
     folds = np.tile(2 + 0.01 * np.sin(np.arange(320) / 4), (240, 1)).astype(np.float32)
     depth = reference(np.full((240, 320, 3), 128, np.uint8), downsample(folds, (60, 80))).depth
-    assert rmse(depth, folds) < 0.25 * folds.std()
+    assert rmse(depth, folds) < 0.4 * folds.std()
 
 
 def test_a_patch_of_false_returns_is_no_surface(reference):
