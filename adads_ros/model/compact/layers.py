@@ -37,7 +37,9 @@ class FramePooling(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weigh(x).sigmoid()
         total, count = (F.adaptive_avg_pool2d(maps, 1) for maps in (x * weight, weight))
-        return x + self.conclude(total / (count + 0.01)).to(x.dtype)
+        conclusion = self.conclude(total / (count + 0.01)).to(x.dtype)
+        # ONNX Runtime broadcasts slowly in its blocked layout.
+        return x + (F.interpolate(conclusion, x.shape[-2:]) if torch.jit.is_tracing() else conclusion)
 
 
 class UNet(nn.Module):

@@ -25,6 +25,11 @@ def from_blocks(blocks: Tensor) -> Tensor:
     return F.pixel_shuffle(blocks, STRIDE)
 
 
+def on_pixels(values: Tensor) -> Tensor:
+    """Each block's one value on all of its pixels. ONNX Runtime doubles a map twice in a third of the time."""
+    return F.interpolate(F.interpolate(values, scale_factor=2.0), scale_factor=STRIDE / 2)
+
+
 def block_mean(blocks: Tensor) -> Tensor:
     """The mean of a block's pixels."""
     if not torch.jit.is_tracing():

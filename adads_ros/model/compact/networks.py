@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from adads_ros.model.compact.architecture import Level
 from adads_ros.model.compact.context import IMAGE_CHANNELS, CompactContext
 from adads_ros.model.compact.layers import Head, PixelHead, UNet, channels_last
-from adads_ros.model.compact.maps import PIXELS, STRIDE, block_mean, local_extremes, weighted_sum
+from adads_ros.model.compact.maps import PIXELS, block_mean, local_extremes, on_pixels, weighted_sum
 
 LEAST_ERROR = 5e-4  # of the range
 ROUGHNESS = 2.5e-4  # real surfaces are never as smooth as rendered ones. Training would learn to take this off again
@@ -84,7 +84,7 @@ class Uncertainty(nn.Module):
         # Without the reshape, ONNX Runtime enlarges this channel in its blocked layout: sixteen of them, for 4 ms.
         odds = (_SUPPORT_GAIN * self.support_head(x)).flatten(1).reshape_as(level)
         *shares, support = (
-            context.grids.crop(F.interpolate(blocks, scale_factor=float(STRIDE)))
+            context.grids.crop(on_pixels(blocks))
             for blocks in (
                 (level * sigma0 * context.unit + least) * coverage,
                 outline * coverage,
