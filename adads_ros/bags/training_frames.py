@@ -12,7 +12,7 @@ from adads_ros.bags.truth import Truth
 from adads_ros.datasets.frames import Entry, TruthFrame
 from adads_ros.errors import AdadsError
 from adads_ros.evaluation.metrics import scores
-from adads_ros.inference.estimate import AnyModel
+from adads_ros.inference.estimate import AnyModel, as_model
 from adads_ros.pipeline.process import Pipeline
 from adads_ros.pipeline.scenes import Scene
 from adads_ros.training.fed_frames import as_fed
@@ -43,7 +43,8 @@ def extract(source: FrameSource, pipeline: Pipeline, truth: Truth, folder: Path)
                 assert isinstance(scene, Scene)
                 if scene.lack:
                     raise AdadsError(scene.lack)
-                fed = as_fed(scene.pair, truth.depth(message, frame.transforms, scene), scene.settings.align)
+                align = scene.settings.align and as_model(pipeline.upsampler).align
+                fed = as_fed(scene.pair, truth.depth(message, frame.transforms, scene), align)
                 if np.isnan(fed.truth).all():
                     raise AdadsError(f"{truth.topic} has no depth within the ToF's view")
                 assert fed.tof is not None

@@ -63,8 +63,8 @@ class WeightsFile:
         try:
             metadata = read_metadata(path)
             architecture, arrays = _architecture(metadata, path), read_arrays(path)
-            if metadata["adads_format"] == "1" and isinstance(architecture, CompactArchitecture):
-                arrays |= _support_for_everything(architecture)
+            if metadata["adads_format"] == "1":
+                arrays |= _new_in_format_2(architecture)
             training = TypeAdapter(dict[str, Any]).validate_json(metadata["training"])
             return cls(architecture, arrays, training, int(metadata["adads_format"]))
         except (SafetensorError, ValidationError, KeyError) as error:
@@ -110,8 +110,12 @@ def locate(model: str | Path) -> Path:
     return path
 
 
-def _support_for_everything(architecture: CompactArchitecture) -> dict[str, np.ndarray]:
-    """Format 1 has no support head. This is an untrained one, which withholds no pixel."""
+def _new_in_format_2(architecture: Architecture) -> dict[str, np.ndarray]:
+    """With values that change no answer: a factor of 1 on sigma, and a support head that withholds no pixel."""
+    if isinstance(architecture, ZonesArchitecture):
+        return {"uncertainty.coverage": np.ones(2, np.float32)}
+    if not isinstance(architecture, CompactArchitecture):
+        return {}
     weight = np.zeros((1, architecture.uncertainty[0][0], 1, 1), np.float32)
     return {"uncertainty.support_head.weight": weight, "uncertainty.support_head.bias": np.ones(1, np.float32)}
 

@@ -8,14 +8,13 @@ from pathlib import Path
 import torch
 from pydantic import Field
 
-from adads_ros.errors import AdadsError
 from adads_ros.model.compact.architecture import CompactArchitecture
 from adads_ros.model.weights import Weights
 from adads_ros.training import compact_losses as losses
 from adads_ros.training.batches import SceneBatches
 from adads_ros.training.coverage import fit_coverage
 from adads_ros.training.muon import muon_and_adamw, warm_then_anneal
-from adads_ros.training.recipes import Recipe
+from adads_ros.training.recipes import Recipe, starting_weights
 from adads_ros.training.scenes.bank import SceneBank
 from adads_ros.training.trainer import Phase, RunOptions, Trainer
 
@@ -51,9 +50,7 @@ class CompactRecipe(Recipe):
 
 def train_compact(recipe: CompactRecipe, folder: Path, options: RunOptions) -> Weights:
     """Train in `folder`, or go on from the checkpoint there."""
-    start = Weights.read(recipe.start) if recipe.start else None
-    if start and start.architecture != recipe.architecture:
-        raise AdadsError(f"{recipe.start} has another architecture than this recipe's")
+    start = starting_weights(recipe.start, recipe.architecture)
     scenes = SceneBank(folder / "scenes", recipe.scenes, 2 * recipe.seed, options.workers)
     held_out = SceneBank(folder / "scenes", min(HELD_OUT_SCENES, recipe.scenes), 2 * recipe.seed + 1, options.workers)
     torch.manual_seed(recipe.seed)

@@ -21,12 +21,12 @@ def as_fed(pair: ImagePair, truth: Array, align: bool = True) -> TruthFrame:
     return TruthFrame(given.guide, z, given.cells)
 
 
-def fed_entry(entry: Entry) -> Entry:
+def fed_entry(entry: Entry, align: bool) -> Entry:
     """The same for a data set's frame, whose ToF image has the colour image's view."""
-    return entry._replace(reader=partial(_read_as_fed, entry))
+    return entry._replace(reader=partial(_read_as_fed, entry, align))
 
 
-def _read_as_fed(entry: Entry) -> TruthFrame:
+def _read_as_fed(entry: Entry, align: bool) -> TruthFrame:
     frame = entry.read()
     assert frame.tof is not None
-    return as_fed(ImagePair.of_one_view(frame.rgb, without_junk(frame.tof)), frame.truth)
+    return as_fed(ImagePair.of_one_view(frame.rgb, without_junk(frame.tof)), frame.truth, align)

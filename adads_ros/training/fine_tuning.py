@@ -1,5 +1,6 @@
-"""Training on from compact or paper weights, on a user's own frames."""
+"""Training on from any model's weights, on a user's own frames."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,13 +13,15 @@ from safetensors.torch import save
 from torch import nn
 
 from adads_ros.datasets.degradations import degrade_at_random
-from adads_ros.datasets.frames import Entry
+from adads_ros.datasets.frames import Entry, TruthFrame
 from adads_ros.datasets.layouts import training_split
 from adads_ros.errors import AdadsError
 from adads_ros.model.adads import AdaDS
 from adads_ros.model.variants import as_variant
 from adads_ros.model.weights import Weights
-from adads_ros.training import compact, compact_losses
+from adads_ros.model.weights_file import Architecture
+from adads_ros.model.zones.sizes import MAX_ZONES, SIDE
+from adads_ros.training import compact, compact_losses, zone_losses, zones
 from adads_ros.training.batches import Batch, SceneBatches, Size
 from adads_ros.training.coverage import fit_coverage, known_errors
 from adads_ros.training.faults import sense_depth
@@ -28,10 +31,9 @@ from adads_ros.training.recipes import Ratio, Recipe, Side, TrainedVariant, adam
 from adads_ros.training.scenes.bank import CHUNK, SceneBank
 from adads_ros.training.trainer import Batches, Phase, RunOptions, Trainer
 
-Part = Literal["reader", "calibration", "prior", "sampler", "uncertainty"]
+Part = Literal["reader", "calibration", "prior", "sampler", "uncertainty", "stages"]
 Frames = tuple[list[Entry], list[Entry]]
 """To train on, and to hold out. They are already as the model is given them."""
-_MODULES = {"reader": compact.READER, "prior": compact.DENOISER}  # of the parts that are inside another
 _COMPACT_LOSSES = {
     "reader": (compact_losses.stages_loss, 0.1),  # its own loss would undo what it learnt with the stages
     "calibration": (compact_losses.calibration_loss, 0.25),
@@ -63,7 +65,10 @@ class _Defaults(NamedTuple):
     """Each part's loss and share of the steps, in order."""
     learning_rate: float
     size: Size
-    degrade: Callable[..., Any]
+    degrade: Callable[..., Any] | None
+    """Makes an input from the truth, for frames without ToF."""
+    modules: dict[str, tuple[str, ...]]
+    """Of the parts that are not one module of their own name."""
 
 
 class _Data(NamedTuple):
@@ -77,17 +82,12 @@ def fine_tune(
     recipe: FineTuningRecipe, start: Weights, data: Path | Frames | None, folder: Path, options: RunOptions
 ) -> Weights:
     """Without `data`, the compact model goes on with rendered scenes, as Table 3's variants of it do."""
-    if start.architecture.kind == "zones":
-        raise AdadsError("the zones model cannot be fine-tuned on frames: `adads train zones -p start:=zones` goes on")
     if data is None and not start.architecture.tunes_on_scenes:
-        raise AdadsError("fine-tuning the paper's model needs --data")
-    model, defaults, variant = start.build(), _defaults(start.architecture.kind), recipe.variant or start.variant
+        raise AdadsError(f"fine-tuning a `{start.architecture.kind}` model needs --data")
+    model, variant = start.build(), recipe.variant or start.variant
+    defaults = _defaults(start.architecture.kind, model)
     losses = _chosen_losses(recipe, defaults, variant != start.variant)
-    source = (
-        _frames(recipe, defaults, data, start.architecture.max_ratio)
-        if data
-        else _scenes(recipe, folder, options.workers)
-    )
+    source = _frames(recipe, defaults, data, start.architecture) if data else _scenes(recipe, folder, options.workers)
     training = {
         **recipe.model_dump(mode="json"),
         "data": source.description,
@@ -107,19 +107,24 @@ def fine_tune(
     for index, (part, (loss, share)) in enumerate(losses.items()):
         batches = source.batches(8 * recipe.seed + index + 1, trainer.batches_a_step)
         phase = Phase(part, loss, batches, optimizer, one_cycle, share * steps, held_out=source.held_out)
-        phases.append(replace(phase, modules=_MODULES.get(part, ())))
+        phases.append(replace(phase, modules=defaults.modules.get(part, ())))
     trainer.run([*phases[:-1], replace(phases[-1], finish=partial(fit_coverage, batches=source.held_out))])
     held_out = {"before": before, "after": _held_out_errors(tuned, source.held_out)}
     return Weights.of(tuned, start.architecture, {**training, "held_out": held_out, "init": start.training})
 
 
-def _defaults(kind: str) -> _Defaults:
+def _defaults(kind: str, model: AdaDS) -> _Defaults:
     if kind == "compact":
-        return _Defaults(dict(_COMPACT_LOSSES), 3e-4, (128, 160), sense_depth)
+        modules = {"reader": compact.READER, "prior": compact.DENOISER}
+        return _Defaults(dict(_COMPACT_LOSSES), 3e-4, (128, 160), sense_depth, dict(modules))
+    if kind == "zones":
+        return _Defaults(
+            {"stages": (zone_losses.stages_loss, 1)}, 3e-4, (SIDE, SIDE), None, {"stages": zones.trained_modules(model)}
+        )
     from adads_ros.training.paper_losses import calibration_loss, sampler_loss, uncertainty_loss
 
     losses = {"calibration": (calibration_loss, 0.5), "sampler": (sampler_loss, 0.4)}
-    return _Defaults({**losses, "uncertainty": (uncertainty_loss, 0.1)}, 3e-5, (384, 512), degrade_at_random)
+    return _Defaults({**losses, "uncertainty": (uncertainty_loss, 0.1)}, 3e-5, (384, 512), degrade_at_random, {})
 
 
 def _chosen_losses(recipe: FineTuningRecipe, defaults: _Defaults, new_variant: bool) -> dict[str, Any]:
@@ -131,14 +136,18 @@ def _chosen_losses(recipe: FineTuningRecipe, defaults: _Defaults, new_variant: b
     return losses
 
 
-def _frames(recipe: FineTuningRecipe, defaults: _Defaults, data: Path | Frames, max_ratio: int) -> _Data:
+def _frames(recipe: FineTuningRecipe, defaults: _Defaults, data: Path | Frames, architecture: Architecture) -> _Data:
     frames, held_out = training_split(data) if isinstance(data, Path) else data
     size, without_tof = recipe.size or defaults.size, [entry.name for entry in frames + held_out if not entry.has_tof]
     sensor: SimulatedSensor | RecordedSensor
     if not without_tof:
         if isinstance(data, Path):
-            frames, held_out = ([fed_entry(entry) for entry in each] for each in (frames, held_out))
-        sensor, inputs = RecordedSensor.like(frames[0].read(), size, max_ratio), "real ToF"
+            frames, held_out = (
+                [fed_entry(entry, not architecture.side) for entry in each] for each in (frames, held_out)
+            )
+        sensor, inputs = _recorded_sensor(frames[0].read(), size, architecture), "real ToF"
+    elif not defaults.degrade:
+        raise AdadsError(f"{without_tof[0]} has no ToF frame, and `{architecture.kind}` learns only from real ones")
     elif len(without_tof) == len(frames + held_out):
         sensor, inputs = SimulatedSensor(size, recipe.ratios, defaults.degrade, whole=False), "simulated ToF"
     else:
@@ -149,6 +158,22 @@ def _frames(recipe: FineTuningRecipe, defaults: _Defaults, data: Path | Frames, 
         lambda seed, pieces: replace(batches, seed=seed, pieces=pieces),
         batches.fixed(held_out, recipe.held_out_samples),
     )
+
+
+def _recorded_sensor(first: TruthFrame, size: Size, architecture: Architecture) -> RecordedSensor:
+    """A model for zones sees every frame whole."""
+    assert first.tof is not None
+    rows, columns = first.tof.shape
+    has_zones = max(rows, columns) <= MAX_ZONES
+    if not architecture.side:
+        if has_zones:
+            logging.getLogger(__name__).warning(
+                "`zones` answers a sensor of %dx%d better: use --init zones", columns, rows
+            )
+        return RecordedSensor.like(first, size, architecture.max_ratio)
+    if not has_zones:
+        raise AdadsError(f"`zones` is for up to {MAX_ZONES} zones a side, not {columns}x{rows}: use --init compact")
+    return RecordedSensor((architecture.side, architecture.side), (rows, columns))
 
 
 def _scenes(recipe: FineTuningRecipe, folder: Path, workers: int) -> _Data:

@@ -9,6 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import nn
 from torch.optim import Optimizer
 
+from adads_ros.errors import AdadsError
+from adads_ros.model.weights import Weights
+from adads_ros.model.weights_file import Architecture
+
 Side = Annotated[int, Field(ge=16, le=4096)]
 Ratio = Annotated[float, Field(ge=1, le=256)]
 TrainedVariant = Literal["full", "c", "e"]
@@ -19,6 +23,13 @@ WARM_UP, LEAST_RATE = 0.1, 0.1
 
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def starting_weights(name: str | None, architecture: Architecture) -> Weights | None:
+    start = Weights.read(name) if name else None
+    if start and start.architecture != architecture:
+        raise AdadsError(f"{name} has another architecture than this recipe's")
+    return start
 
 
 def describe(recipe: BaseModel) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 import torch
 from pydantic import Field
 
-from adads_ros.errors import AdadsError
+from adads_ros.model.adads import AdaDS
 from adads_ros.model.weights import Weights
 from adads_ros.model.zones.architecture import ZonesArchitecture
 from adads_ros.training.muon import muon_and_adamw, warm_then_anneal
-from adads_ros.training.recipes import Recipe
+from adads_ros.training.recipes import Recipe, starting_weights
 from adads_ros.training.scenes.bank import SceneBank
 from adads_ros.training.scenes.zone_views import render_views
 from adads_ros.training.trainer import Phase, RunOptions, Trainer
@@ -32,11 +32,14 @@ class ZonesRecipe(Recipe):
     architecture: ZonesArchitecture = ZonesArchitecture()
 
 
+def trained_modules(model: AdaDS) -> tuple[str, ...]:
+    """Both stages, without the backbone."""
+    return *(f"calibration.{name}" for name, _ in model.calibration.named_children() if name != "backbone"), "prior"
+
+
 def train_zones(recipe: ZonesRecipe, folder: Path, options: RunOptions) -> Weights:
     """Train in `folder`, or go on from the checkpoint there."""
-    start = Weights.read(recipe.start) if recipe.start else None
-    if start and start.architecture != recipe.architecture:
-        raise AdadsError(f"{recipe.start} has another architecture than this recipe's")
+    start = starting_weights(recipe.start, recipe.architecture)
     torch.manual_seed(recipe.seed)
     torch.set_flush_denormal(True)
     model = start.build() if start else recipe.architecture.build()
@@ -47,10 +50,9 @@ def train_zones(recipe: ZonesRecipe, folder: Path, options: RunOptions) -> Weigh
     batches = ZoneBatches(views, recipe.batch_size, recipe.seed)
     affordable = recipe.steps / 100 if recipe.steps else recipe.minutes  # validation spends the time budget too
     unseen = replace(batches, views=held_out)
-    first_stage = [f"calibration.{name}" for name, _ in model.calibration.named_children() if name != "backbone"]
     phase = Phase(
         part="stages",
-        modules=(*first_stage, "prior"),
+        modules=trained_modules(model),
         loss=stages_loss,
         batches=batches,
         optimizers=partial(muon_and_adamw, rate=recipe.learning_rate),

@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 
 from adads_ros.cli.main import main
 from adads_ros.model.weights import Weights
+from adads_ros.model.zones.sizes import SIDE
+from adads_ros.training.batches import Batch
 from adads_ros.training.multizone import sense_zones
+from adads_ros.training.zone_losses import stages_loss
 
 GREY = np.ones((64, 64), np.float32)
 
@@ -43,3 +47,15 @@ def test_the_command_renders_trains_and_leaves_the_backbone_out(tmp_path, monkey
     assert trained.tensors.keys() == Weights.read("zones").tensors.keys()
     assert not any("backbone" in name for name in trained.tensors)
     assert trained.training["phases"]["stages"]["steps"] == 2
+
+
+def test_a_pixel_without_truth_teaches_zones_no_depth(backbone_file):
+    model, known = Weights.read("zones").build(), (torch.arange(SIDE) < SIDE // 2).expand(1, 1, SIDE, SIDE).float()
+    rgb, zones = torch.full((1, 3, SIDE, SIDE), 0.5), torch.full((1, 1, 8, 8), 2.0).tril()
+
+    def losses(elsewhere):
+        torch.manual_seed(0)
+        terms = stages_loss(model, Batch(rgb, zones, 2.1 * known + elsewhere * (1 - known), known))
+        return {name: term.item() for name, term in terms.items()}
+
+    assert losses(0.5) == pytest.approx(losses(9))

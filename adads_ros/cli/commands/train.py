@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model", nargs="?", choices=("compact", "zones", "paper"), help="what to train; --init implies it"
     )
-    parser.add_argument("--init", metavar="WEIGHTS", help="fine-tune these: `compact` or a weights file")
+    parser.add_argument("--init", metavar="WEIGHTS", help="fine-tune these: `compact`, `zones` or a weights file")
     parser.add_argument(
         "--data", type=Path, metavar="BAG_OR_FOLDER", help="a bag, Hypersim, or <id>_rgb, _gt and optional _lr files"
     )
@@ -145,7 +145,7 @@ def _check(args: argparse.Namespace) -> None:
     if not (args.model or args.init):
         raise AdadsError("name a model to train (compact, zones or paper), or weights to fine-tune with --init")
     if not args.init and args.model in ("compact", "zones") and args.data:
-        raise AdadsError(f"`{args.model}` starts from rendered scenes: to fine-tune on --data, use --init compact")
+        raise AdadsError(f"`{args.model}` starts from rendered scenes: to fine-tune on --data, use --init {args.model}")
     if not args.init and args.model == "paper" and not (args.data or args.show):
         raise AdadsError("the paper's model needs --data HYPERSIM")
     if args.workers < 0 or args.accumulation < 1 or not args.save_every >= 0:

@@ -99,10 +99,17 @@ class NoNoise(nn.Module):
 
 
 class Uncertainty(nn.Module):
+    coverage: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("coverage", torch.ones(2))  # a factor for each mode, which fine-tuning fits
+
     def forward(
         self, context: ZonesContext, z0: Tensor, sigma0: Tensor, z: Tensor, depth: Tensor, second_stage: bool
     ) -> tuple[Tensor, Tensor]:
-        return depth * _on_pixels(z, 1, context).exp(), _on_pixels(z, 2, context).sigmoid()
+        sigma = depth * _on_pixels(z, 1, context).exp() * self.coverage[int(second_stage)]
+        return sigma, _on_pixels(z, 2, context).sigmoid()
 
 
 def _on_pixels(z: Tensor, which: int, context: ZonesContext) -> Tensor:
