@@ -40,11 +40,11 @@ def in_squares(mask: Array, side: int) -> Array:
 
 
 def swept(mask: Array, farthest: Array) -> Array:
-    """1 on all that the mask passes over as it moves by up to `farthest`, across and down."""
+    """1 on all that the mask, carried on past its border, passes as it moves by up to `farthest`, across and down."""
     end = np.round(farthest).astype(int)
     reach = min(int(np.abs(end).max()), max(mask.shape))
     line = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach, reach), (reach + end).tolist(), (1,))
-    return cv2.dilate(mask.view(np.uint8), line)
+    return cv2.dilate(mask.view(np.uint8), line, borderType=cv2.BORDER_REPLICATE)
 
 
 def in_lines(mask: Array, length: int) -> Array:

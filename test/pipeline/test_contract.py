@@ -167,6 +167,14 @@ def test_a_black_thing_that_fills_most_of_the_view_is_not_looked_through(model):
     assert np.mean(np.isfinite(answer(room, model).filtered[room.look(room.colour)[1] == 1])) < 0.01
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_black_thing_that_leaves_the_tofs_view_is_not_looked_through_at_that_border(model, side):
+    near = Panel(0.43, rooms.BLACK, x=tuple(sorted((-0.1 * side, side))), y=(-0.02, 1))
+    room = still(Panel(5.0), near, tof=Camera.from_fov(240, 180, 55), pose=rolled(0, x=-0.04 * side, y=-0.04))
+    black = ndimage.binary_erosion(room.look(room.colour)[1] == 1, iterations=3)
+    assert np.isnan(answer(room, model).filtered[black]).all()
+
+
 def test_the_clouds_estimates_are_the_filtered_depths_pixels(model):
     result = answer(rooms.random_room(np.random.default_rng(3), [(80, 60)]), model)
     sampled = result.filtered[2::4, 2::4]
