@@ -12,6 +12,7 @@ from adads_ros.geometry.camera import Camera
 from adads_ros.maps import warp
 from adads_ros.maps.arrays import Array
 from adads_ros.maps.peaks import distances_from, peaks
+from adads_ros.model.zones.sizes import MAX_ZONES
 from adads_ros.motion.flow import Thumbnail, rough_moves
 
 _PERIOD_NS, _MAX_SKIPPED = 300_000_000, 7  # between samples, and in frames for a stream without stamps
@@ -26,7 +27,6 @@ _LEAD, _LAG_LEAD = 1.35, 1.03  # over the calibration as it is
 _LONE_VIEW = 0.2  # the agreement that one view can reach by chance
 _ALIKE = 0.85  # the likeness of views that are one
 _LEAST_REACH = 14  # steps. A coarser table cannot tell no match from a poor one
-_MOST_ZONES = 10  # along a side. So few outlines fit elsewhere by chance about as often as a wrong pose shows
 _CHANCE = 0.075  # the agreement that chance gives
 _SMALL_DEG, _UNKNOWN_DEG = 1.5, 10.0  # what `align` can mend, and what is assumed where nothing matches
 _SEEN_SHIFT_M = 0.1  # of the ToF, which the outlines must be able to show
@@ -76,6 +76,8 @@ class MisalignmentMonitor:
 
     def add(self, guide: Array, cells: Array, camera: Camera, guide_ns: int, tof_ns: int) -> Misalignment | None:
         """`guide` and `cells` have the view of `camera`, by the calibration alone."""
+        if max(cells.shape) <= MAX_ZONES:  # so few outlines fit a wrong pose or clock as often as the right one
+            return None
         before, self._before = self._before, (guide_ns, guide)
         self._frames += 1
         due = (
@@ -99,8 +101,6 @@ class MisalignmentMonitor:
         recent = [each for each in samples[:-_LEAST_KEPT] if abs(guide_ns - each.stamp_ns) < _MEMORY_NS]
         self._samples = recent + samples[-_LEAST_KEPT:]
         verdict = _judge(self._samples, camera.width / small.width, small.pixel_deg)
-        if verdict and verdict.fault == "pose" and max(cells.shape) <= _MOST_ZONES:
-            verdict = None
         self.verdict = None if verdict and verdict.fault and len(self._samples) < self._least_samples else verdict
         return self.verdict
 

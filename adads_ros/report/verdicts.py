@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from adads_ros.alignment.misalignment import Misalignment
+from adads_ros.model.zones.sizes import MAX_ZONES
 from adads_ros.report.measures import MEASURES, figure_name
 
 _CLEARLY, _VISIBLY = 0.03, 0.1  # the least gain in an error, and in a figure that needs no truth
@@ -35,7 +36,7 @@ class RigCheck:
             return cls(
                 "unknown",
                 "The calibration could not be checked: both cameras must show clear outlines, "
-                "which a few zones seldom do.",
+                f"and the ToF needs over {MAX_ZONES} cells a side.",
             )
         if misalignment.fault:
             return cls("not_calibrated", f"The rig is not calibrated: {misalignment.advice}.")

@@ -8,7 +8,7 @@ from analytic import IDENTITY, Blocky, Panel, rolled
 from films import BOX, POST, WALL, Film, panned
 from rigs import BookRig
 
-from adads_ros import Pipeline
+from adads_ros import Camera, Pipeline
 from adads_ros.decoding.image_files import read_colour, read_depth
 from adads_ros.settings_files import load_settings
 
@@ -46,6 +46,18 @@ def test_zones_that_fit_elsewhere_by_chance_are_no_fault(seed):
     pipeline = Pipeline.for_rig(rig.colour, rig.tof, rig.pose, Blocky())
     for t in np.arange(7) * 0.334:
         pipeline.process(rig._photograph(t, rng), rig.readings(t, rng), stamp_ns=10**12 + round(t * 1e9))
+        assert not (pipeline.misalignment and pipeline.misalignment.fault)
+
+
+def test_a_real_drones_zones_are_not_taken_for_a_wrong_clock(shared_data):
+    folder = shared_data / "l5_flights/R0"
+    zones, photographs = np.load(folder / "tof.npz"), sorted(folder.glob("*_rgb.jpg"))
+    metres = np.where(np.isin(zones["status"], (5, 9)), zones["distance_mm"].clip(0) / np.float32(1000), np.nan)
+    pipeline = Pipeline.for_rig(folder / "rgb.yaml", Camera.from_fov(8, 8, 45), None, Blocky(), folder / "pose.yaml")
+    for path in photographs:
+        stamp_ms = int(path.name[:7])
+        nearest = np.abs(zones["stamp_ms"] + 33.0 - stamp_ms).argmin()
+        pipeline.process(read_colour(path), metres[nearest], stamp_ns=stamp_ms * 10**6)
         assert not (pipeline.misalignment and pipeline.misalignment.fault)
 
 
