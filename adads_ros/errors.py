@@ -1,5 +1,6 @@
 """Errors that a user can act on. Commands print them in one line, without a traceback."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,3 +18,8 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise AdadsError(
             f"{error.name} is not installed: run `pip install '.[{extra}]'` in the adads_ros checkout"
         ) from error
+
+
+def cause_of(message: str) -> str:
+    """The same for messages that differ only in their numbers."""
+    return re.sub(r"[-+\d.]+(e[-+]\d+)?", "", message)

@@ -14,7 +14,7 @@ from adads_ros.bags.realsense_sdk import recorded_settings
 from adads_ros.bags.recording import END_OF_TIME_NS, Entry, Recording
 from adads_ros.bags.topics import DEPTH_TYPES, Choices, Finder
 from adads_ros.bags.types import TF_MESSAGE
-from adads_ros.errors import AdadsError
+from adads_ros.errors import AdadsError, cause_of
 from adads_ros.names import is_static
 from adads_ros.pipeline import process
 from adads_ros.pipeline.intake import RGB_IMAGE, RGB_INFO, TF, TF_STATIC, TOF_IMAGE, TOF_INFO, Frame, Intake
@@ -83,6 +83,7 @@ class FrameSource:
         self._pairs = 0
         self._colours = ColourOrder(self.sync.queue_size + 1)
         self._rejections: Counter[str] = Counter()
+        self._first_of_cause: dict[str, str] = {}
 
     def read(self, also: Collection[str] = ()) -> Iterator[Entry | Frame]:
         """The entries of the inputs and of `also`, each followed by the frames that it completes."""
@@ -138,8 +139,9 @@ class FrameSource:
             hint = f", or pass --tf {moving[0]} if the pose is on that topic" if moving else ""
             raise AdadsError(f"{error}{hint}") from error
         except AdadsError as error:
-            listed = str(error) in self._rejections or len(self._rejections) < _MAX_REASONS
-            self._rejections[str(error) if listed else "other reasons"] += 1
+            why = self._first_of_cause.setdefault(cause_of(str(error)), str(error))
+            listed = why in self._rejections or len(self._rejections) < _MAX_REASONS
+            self._rejections[why if listed else "other reasons"] += 1
 
     def losses(self) -> list[str]:
         """What was left out, and why."""

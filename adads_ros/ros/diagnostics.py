@@ -1,12 +1,12 @@
 """`/diagnostics`, as REP 107 asks, and the same faults in the log."""
 
-import re
 import time
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from adads_ros.errors import cause_of
 from adads_ros.pipeline.intake import RGB_IMAGE, TOF_IMAGE
 from adads_ros.ros.health import Health, health_of
 from adads_ros.ros.session import Session
@@ -22,7 +22,7 @@ class Diagnostics:
 
     def warn(self, message: str) -> None:
         """Log it, unless the same with other numbers was logged lately. One cause never hides another."""
-        cause, now_s = re.sub(r"[-+\d.]+", "", message), time.monotonic()
+        cause, now_s = cause_of(message), time.monotonic()
         recent = {known: time_s for known, time_s in self._warned_s.copy().items() if now_s - time_s < _REPEAT_S}
         if cause not in recent:
             self._warned_s = {**recent, cause: now_s}

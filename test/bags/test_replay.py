@@ -177,6 +177,12 @@ def test_a_malformed_frame_is_left_out_and_counted(adads, tmp_path, out):
     assert [status.dropped_frames for _, status in read(out)["/adads/status"]] == [0, 1]
 
 
+def test_frames_that_fail_for_one_cause_are_named_once(adads, tmp_path, out):
+    result = adads("replay", write(tmp_path / "in", scene_rows(8)), "--out", out, "-p", "tof.scale:=250")
+    assert result.status == 1
+    assert result.err.count("wrong unit") == 1
+
+
 def test_a_truncated_bag_gives_what_is_readable_and_says_so(adads, bag, out):
     os.truncate(bag / "in.mcap", (bag / "in.mcap").stat().st_size // 2 + 5000)
     result = adads("replay", bag, "--out", out)
