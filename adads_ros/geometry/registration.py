@@ -38,6 +38,8 @@ class Reprojection:
     """Where the ToF does not see that surface, so that its depth was taken from beside the shadow."""
     outside: Array
     """Beyond the ToF's view, where the other maps mean nothing, unless both images share a view."""
+    rim: tuple[Array, Array] | None = None
+    """Flat indices of the pixels that were carried with a nearer surface, and of those that show them on the guide."""
 
     def of(self, other: Array) -> Array:
         """Another map, moved likewise."""
@@ -120,11 +122,12 @@ class Registration:
         shape, pixels = pixels.shape[:2], pixels.reshape(-1, 2)
         at_nodes = self._displaced(rig.colour.nodes if rig.in_place else rig.on_guide(rig.node_lines, sheet))
         z, source, outside = look_up(spread(at_nodes))
-        shadowed = np.zeros(z.shape, bool)
+        shadowed, carried = np.zeros(z.shape, bool), None
         if rig.parallax_px_m:
             # Rims came with another surface's parallax. Now that their depth is known, look where they really are.
             slip = cv2.absdiff(1 / z.reshape(shape), spread(sheet)).ravel()
             rim = np.flatnonzero((slip > _TOLERANCE_PX / rig.parallax_px_m) & ~outside)
+            carried = rim, source[rim]
             first, lines = z[rim], rig.sight_lines(*pixels.take(rim, axis=0).T)
             second, own, outside[rim] = look_up(self._displaced(rig.on_guide(lines, 1 / first)))
             settles = np.abs(1 / second - 1 / first) < slip[rim] / 4  # as on a steep floor, which hides nothing
@@ -132,7 +135,7 @@ class Registration:
             z[rim], source[rim] = np.where(hidden, first, second), np.where(hidden, source[rim], own)
         z, source, shadowed, outside = (each.reshape(shape) for each in (z, source, shadowed, outside))
         rig.to_colour_z(z, rig.z_gain if at is None else spread(rig.node_lines[4]))
-        return Reprojection(z, depth, source, shadowed, outside if z.min() > 0 else outside | (z <= 0))
+        return Reprojection(z, depth, source, shadowed, outside if z.min() > 0 else outside | (z <= 0), carried)
 
     @cached_property
     def _guide_sources(self) -> Array:

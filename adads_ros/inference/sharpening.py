@@ -20,7 +20,7 @@ from adads_ros.trust.evidence import Evidence, MeasuredEvidence
 from adads_ros.trust.filling import judge_holes
 from adads_ros.trust.out_of_range import mark_out_of_range, mark_too_near, with_far_stand_in
 from adads_ros.trust.states import State
-from adads_ros.trust.support import mark_holes, mark_shadows, sigma_beside_holes, states_by_support
+from adads_ros.trust.support import mark_holes, mark_shadows, reprojected_states, sigma_beside_holes, states_by_support
 
 _MISALIGNMENT_MARGIN = 1.5  # what is measured is the mean over the frame
 _DISTANT_M = 1000.0  # too far for any parallax
@@ -114,7 +114,7 @@ def _reprojected(
 ) -> tuple[DepthEstimate, Array, Evidence]:
     """From the guide into the colour image, with the states that only the way there shows."""
     seen = given.registration.to_colour(estimate.depth)
-    depth, sigma, state = seen.depth, seen.of(estimate.uncertainty), seen.of(state)
+    depth, sigma, state = seen.depth, seen.of(estimate.uncertainty), reprojected_states(state, seen)
     mark_shadows(state, seen.shadowed, sigma, depth)
     if not (depth.min() > 0 and np.isfinite([depth.max(), sigma.min(), sigma.max()]).all()):
         states.mark(state, ~((depth > 0) & np.isfinite(depth) & np.isfinite(sigma)), State.UNKNOWN)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from adads_ros.geometry.registration import Reprojection
 from adads_ros.maps.arrays import Array, resize_nearest
 from adads_ros.trust.filling import Filling
 from adads_ros.trust.states import State, mark
@@ -39,6 +40,16 @@ def mark_holes(state: Array, filling: Filling, relative_sigma: Array, reach_deg:
         mark(state, strange, State.GUESSED)
     np.maximum(state, by_cell, out=state)
     mark(state, (by_cell > 0) & left_open, State.NO_RETURN)
+
+
+def reprojected_states(state: Array, seen: Reprojection) -> Array:
+    """A rim's pixel has its depth from one place on the guide, and its colour at another. Doubt at either counts."""
+    moved = seen.of(state)
+    if seen.rim:
+        pixels, shown_at = seen.rim
+        doubt = np.minimum(state.take(shown_at, mode="clip"), np.uint8(State.GUESSED))
+        moved.put(pixels, np.maximum(moved.take(pixels), doubt))
+    return moved
 
 
 def mark_shadows(state: Array, shadowed: Array, sigma: Array, depth: Array) -> None:

@@ -175,6 +175,13 @@ def test_a_black_thing_that_leaves_the_tofs_view_is_not_looked_through_at_that_b
     assert np.isnan(answer(room, model).filtered[black]).all()
 
 
+def test_a_black_thing_is_not_looked_through_in_the_rim_of_another_thing(model):
+    box, black = Panel(0.95, GREY, x=(-0.36, -0.055), y=(-0.05, 0.15)), Panel(0.65, BLACK, x=(-0.06, 0.37))
+    room = still(Panel(5.7), box, black, tof=Camera.from_fov(80, 60, 50), pose=rolled(0, x=-0.09, y=0.012), mixes=True)
+    inside = ndimage.binary_erosion(room.look(room.colour)[1] == 2, iterations=3)
+    assert np.isnan(answer(room, model).filtered[inside]).all()
+
+
 def test_the_clouds_estimates_are_the_filtered_depths_pixels(model):
     result = answer(rooms.random_room(np.random.default_rng(3), [(80, 60)]), model)
     sampled = result.filtered[2::4, 2::4]
